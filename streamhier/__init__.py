@@ -1,0 +1,1 @@
+"""Sorts documents into a huge taxonomy, fast and inside a memory limit."""

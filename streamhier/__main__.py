@@ -1,0 +1,5 @@
+"""`python -m streamhier`."""
+
+from streamhier.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Graphs of categories, as arrays."""

@@ -1,0 +1,75 @@
+"""The two decorators that compile our code, with one set of options.
+
+A `@kernel` is called from Python. It is compiled once, for the types in its annotations, and releases
+the GIL. A `@helper` is called from kernels only.
+"""
+
+import importlib
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast, get_type_hints
+
+import numba
+from numba.core import sigutils, types
+
+from streamhier.kernels.cache import folder_of
+from streamhier.memory import peak_bytes
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+loading = threading.RLock()
+
+
+def numba_type(hint: Any) -> types.Type:
+    """The numba type of `int`, `float`, `bool`, an array alias from `sparse`, or a NamedTuple of those."""
+    if hint in SCALARS:
+        return SCALARS[hint]
+    if hasattr(hint, "__metadata__"):
+        return sigutils.normalize_signature(f"({hint.__metadata__[0]},)")[0][0]
+    return types.BaseTuple.from_types(field_types(hint), hint)
+
+
+def field_types(annotated: Any) -> list[types.Type]:
+    hints = get_type_hints(annotated, include_extras=True)
+    return [numba_type(hint) for name, hint in hints.items() if name != "return"]
+
+
+def kernel(function: Function) -> Function:
+    compiled = None
+
+    def load() -> Any:
+        nonlocal compiled
+        with loading:
+            if compiled is None:
+                dispatcher = numba.njit(**OPTIONS)(function)
+                theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder_of(function.__module__))
+                try:
+                    dispatcher.enable_caching()
+                finally:
+                    numba.config.CACHE_DIR = theirs
+                dispatcher.compile(tuple(field_types(function)))
+                dispatcher.disable_compile()
+                compiled = dispatcher
+        return compiled
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return (compiled or load())(*arguments)
+
+    call.load = load  # type: ignore[attr-defined]
+    return cast(Function, call)
+
+
+def helper(function: Function) -> Function:
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+def fill(module: str) -> None:
+    """Compile a module's kernels into the cache, and print this process's peak memory for its parent."""
+    for value in vars(importlib.import_module(module)).values():
+        if hasattr(value, "load") and getattr(value, "__module__", None) == module:
+            value.load()
+    (folder_of(module) / "compiled").touch()
+    print(peak_bytes())

@@ -1,0 +1,1 @@
+"""The workflow that gives documents their labels."""

@@ -1,0 +1,59 @@
+"""Temporary files. They have no name, so the system removes them however the process ends."""
+
+import os
+import tempfile
+import weakref
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamhier.errors import StoreError
+
+
+class ScratchFile:
+    """Arrays appended by one thread and read back, by byte offset, by any. No page of it is ever mapped."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder or Path(tempfile.gettempdir())
+        self.n_bytes = 0
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            file = tempfile.TemporaryFile(dir=self.folder, buffering=0)  # noqa: SIM115
+        except OSError as error:
+            raise self.failure(error) from None
+        self.descriptor = file.fileno()
+        self.close = weakref.finalize(self, file.close)
+
+    def __enter__(self) -> "ScratchFile":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def failure(self, error: OSError) -> StoreError:
+        return StoreError(
+            f"cannot write temporary files in {self.folder}: {error.strerror}. Free some space or pass --scratch-dir"
+        )
+
+    def append(self, array: NDArray) -> int:
+        """Write the array at the end, and return the offset of its first byte."""
+        start = self.n_bytes
+        left = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        try:
+            while len(left):
+                written = os.pwrite(self.descriptor, left.data, self.n_bytes)
+                self.n_bytes += written
+                left = left[written:]
+        except OSError as error:
+            raise self.failure(error) from None
+        return start
+
+    def read_into(self, out: NDArray, offset: int) -> None:
+        """Fill the contiguous array `out` with the bytes from `offset` on."""
+        left = out.reshape(-1).view(np.uint8)
+        while len(left):
+            got = os.preadv(self.descriptor, [left.data], offset)
+            if not got:
+                raise EOFError("read past the end of a temporary file")
+            left, offset = left[got:], offset + got

@@ -1,0 +1,1 @@
+"""Learners: each fits a group of sibling edges on blocks of rows."""

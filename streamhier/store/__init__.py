@@ -1,0 +1,1 @@
+"""Corpora and models in Zarr and HDF5."""

@@ -1,0 +1,109 @@
+"""One-dimensional, chunked arrays whose every chunk is checked against a hash in the store's manifest.
+
+A missing Zarr chunk reads as zeros, and two swapped chunks both pass their own crc32c. Hashing the
+decoded chunk notices these and any altered metadata, in both formats.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xxhash
+from numpy.typing import DTypeLike, NDArray
+
+if TYPE_CHECKING:
+    from streamhier.store.group import GroupReader, GroupWriter
+
+CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class ArrayRecord:
+    """An array's entry in the manifest."""
+
+    dtype: str
+    length: int
+    chunk_length: int
+    hashes: list[str]
+
+
+def hash_chunk(chunk: NDArray) -> str:
+    return xxhash.xxh3_64_hexdigest(np.ascontiguousarray(chunk).data)
+
+
+class ArrayWriter:
+    """Appends to a new array, holding one chunk at most. Committing its group closes it."""
+
+    def __init__(self, group: "GroupWriter", name: str, dtype: DTypeLike, length: int | None) -> None:
+        kind = np.dtype(dtype)
+        chunk_length = max(1, min(CHUNK_BYTES // kind.itemsize, CHUNK_BYTES if length is None else length))
+        self.group, self.length = group, 0
+        self.pending, self.n_pending = np.empty(chunk_length, kind), 0
+        self.hashes: list[str] = []
+        with group.writing():
+            self.array: Any = group.backend.create(name, kind, length or 0, chunk_length)
+
+    def append(self, values: NDArray) -> None:
+        while len(values):
+            n_taken = min(len(values), len(self.pending) - self.n_pending)
+            self.pending[self.n_pending : self.n_pending + n_taken] = values[:n_taken]
+            self.n_pending, self.length, values = self.n_pending + n_taken, self.length + n_taken, values[n_taken:]
+            if self.n_pending == len(self.pending):
+                self.flush(2 * self.length)
+
+    def flush(self, grown_length: int) -> None:
+        chunk = self.pending[: self.n_pending]
+        with self.group.writing():
+            if self.array.shape[0] < self.length:
+                self.array.resize((grown_length,))
+            self.array[self.length - len(chunk) : self.length] = chunk
+        self.hashes.append(hash_chunk(chunk))
+        self.n_pending = 0
+
+    def close(self) -> ArrayRecord:
+        if self.n_pending:
+            self.flush(self.length)
+        if self.array.shape[0] != self.length:
+            with self.group.writing():
+                self.array.resize((self.length,))
+        return ArrayRecord(self.pending.dtype.str, self.length, len(self.pending), self.hashes)
+
+
+class ArrayReader:
+    """Reads checked chunks, and keeps the last one. Each thread takes a reader of its own."""
+
+    def __init__(self, group: "GroupReader", name: str) -> None:
+        self.group, self.name, self.record = group, name, group.records[name]
+        self.dtype = np.dtype(self.record.dtype)
+        self.last: tuple[int, NDArray] = -1, np.empty(0)
+
+    def __len__(self) -> int:
+        return self.record.length
+
+    def chunk(self, index: int) -> NDArray:
+        if self.last[0] != index:
+            start = index * self.record.chunk_length
+            chunk = self.group.read_raw(self.name, start, min(start + self.record.chunk_length, len(self)))
+            if chunk.dtype != self.dtype or hash_chunk(chunk) != self.record.hashes[index]:
+                raise self.group.damaged(f"chunk {index} of {self.name} is missing or altered")
+            self.last = index, chunk
+        return self.last[1]
+
+    def chunks(self) -> Iterator[NDArray]:
+        return map(self.chunk, range(len(self.record.hashes)))
+
+    def read(self, start: int = 0, stop: int | None = None) -> NDArray:
+        """A new array with the elements from `start` to `stop`."""
+        out = np.empty((len(self) if stop is None else stop) - start, self.dtype)
+        self.read_into(out, start)
+        return out
+
+    def read_into(self, out: NDArray, start: int) -> None:
+        while len(out):
+            index, skip = divmod(int(start), self.record.chunk_length)
+            piece = self.chunk(index)[skip : skip + len(out)]
+            if not len(piece):
+                raise IndexError(f"read past the end of {self.name}")
+            out[: len(piece)] = piece
+            out, start = out[len(piece) :], start + len(piece)
