@@ -1,0 +1,98 @@
+"""The `streamhier` program: sets up the process, runs one command, and turns failures into one message."""
+
+import importlib
+import importlib.util
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from streamhier.errors import StreamhierError
+from streamhier.memory import return_freed_memory
+from streamhier.version import __version__
+
+# Each is the function of that name in the module of that name.
+COMMANDS = ("ingest", "train", "predict", "evaluate", "explain", "info", "verify", "demo")
+
+
+def print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"streamhier {__version__}")
+        raise typer.Exit
+
+
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Sorts documents into a huge taxonomy, fast and inside a memory limit.
+
+    Run ingest, train, predict and evaluate in that order, or demo to watch all four.
+    """
+
+
+def build_app(first_argument: str | None = None) -> typer.Typer:
+    """The program. If the first argument names a command, the others are not even imported."""
+    app = typer.Typer(
+        callback=overview,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
+        if importlib.util.find_spec(f"streamhier.cli.{name}"):
+            app.command(name)(getattr(importlib.import_module(f"streamhier.cli.{name}"), name))
+    return app
+
+
+def unwind_on_signals() -> list[int]:
+    """Make Ctrl-C and SIGTERM raise KeyboardInterrupt, and a second one end the process. Returns those received."""
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    return received
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "the system refused more memory. Pass a smaller --mem-limit"
+    return str(error)
+
+
+def discard_stdout() -> None:
+    """Keep Python from reporting, on its way out, output that cannot be delivered."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never call BLAS, and its threads cost time and memory
+    return_freed_memory()
+    received = unwind_on_signals()
+    try:
+        try:
+            build_app(next(iter(sys.argv[1:]), None))(prog_name="streamhier")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        discard_stdout()
+        sys.exit(1)
+    except (StreamhierError, OSError, MemoryError) as error:
+        discard_stdout()
+        sys.exit(f"Error: {describe(error)}")
+    finally:
+        if received:  # whatever the interruption was turned into on its way here
+            print(f"Stopped by {signal.Signals(received[0]).name}.", file=sys.stderr)
+            sys.exit(128 + received[0])

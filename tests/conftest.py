@@ -1,0 +1,25 @@
+"""Settings for all tests, and fixtures around the tiny corpus of `support`."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+pytest.register_assert_rewrite("tests.support")
+
+# The same examples on every run, and no deadline: the first call of a kernel loads or compiles it.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A folder that holds H as hierarchy.txt and T as train.txt."""
+    from tests.support import H, T, write
+
+    write(tmp_path / "hierarchy.txt", H)
+    write(tmp_path / "train.txt", T)
+    return tmp_path
