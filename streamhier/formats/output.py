@@ -1,0 +1,140 @@
+"""Writing predictions as jsonl, kaggle, lshtc or csv. `docs/output-formats.md` describes each."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import orjson
+
+from streamhier.errors import SettingsError
+from streamhier.formats.output_file import COMPRESSED, naming_failures, open_destination
+from streamhier.formats.output_text import csv_cell, join_scores, join_strings, json_table, spell_scores
+from streamhier.hierarchy.paths import Paths
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.sparse import Ranking, Strings, spans_within
+
+PIECE = 1 << 13  # labels and documents spelled at a time, which bounds the memory that writing takes
+INTEGER = re.compile(r"0|[1-9][0-9]{0,18}|-[1-9][0-9]{0,17}")  # canonical, and within 64 bits
+
+
+class Jsonl:
+    header = b""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.labels = taxonomy.ids if taxonomy.numeric_ids else json_table(taxonomy.ids)
+        self.names = None
+        if taxonomy.names is not None:
+            self.names = json_table(name or id_ for name, id_ in zip(taxonomy.names, taxonomy.ids, strict=True))
+
+    def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
+        template = b'{"id": %b, "labels": [%b], "scores": [%b]}\n'
+        fields = [
+            [id_.encode() if INTEGER.fullmatch(id_) else orjson.dumps(id_) for id_ in ids],
+            join_strings(self.labels, ranking.categories, ranking.offsets, b", "),
+            join_scores(ranking.scores, ranking.offsets),
+        ]
+        if self.names is not None:
+            template = template.replace(b"}", b', "names": [%b]}')
+            fields.append(join_strings(self.names, ranking.categories, ranking.offsets, b", "))
+        return [template % row for row in zip(*fields, strict=True)]
+
+
+class Lshtc:
+    header = b""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.labels = taxonomy.ids
+        if space := re.search(rb"\s", self.labels.data.data):
+            category = int(np.searchsorted(self.labels.offsets, space.start(), "right")) - 1
+            raise SettingsError(
+                f"this format puts spaces between labels, but the category {self.labels[category]!r} "
+                "has one inside. Use --format jsonl or --format csv"
+            )
+
+    def joined(self, ranking: Ranking) -> list[bytes]:
+        return join_strings(self.labels, ranking.categories, ranking.offsets, b" ")
+
+    def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
+        return [labels + b"\n" for labels in self.joined(ranking)]
+
+
+class Kaggle(Lshtc):
+    header = b"Id,Predicted\n"
+
+    def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
+        rows = zip(ids, self.joined(ranking), strict=True)
+        return [f"{csv_cell(id_)},{csv_cell(labels.decode())}\n".encode() for id_, labels in rows]
+
+
+class Csv:
+    """A row for each label, and an empty one for a document without any."""
+
+    header = b"id,rank,label,name,path,score\n"
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.taxonomy, self.paths = taxonomy, Paths(taxonomy)
+        self.cells_of = lru_cache(maxsize=1 << 14)(self.spell_category)
+
+    def spell_category(self, category: int) -> bytes:
+        texts = self.taxonomy.ids[category], self.taxonomy.name_of(category), self.paths.path_of(category)
+        return ",".join(map(csv_cell, texts)).encode()
+
+    def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
+        cells = map(self.cells_of, ranking.categories.tolist())
+        labels = zip(cells, spell_scores(ranking.scores).split(b","), strict=False)
+        lines = []
+        for id_, n_labels in zip(ids, np.diff(ranking.offsets).tolist(), strict=True):
+            cell = csv_cell(id_).encode()
+            rows = [b"%b,%d,%b,%b\n" % (cell, rank, *label) for rank, label in enumerate(islice(labels, n_labels), 1)]
+            lines += rows or [cell + b",,,,,\n"]
+        return lines
+
+
+Layout = Jsonl | Lshtc | Csv
+FORMATS: dict[str, type[Layout]] = {"jsonl": Jsonl, "kaggle": Kaggle, "lshtc": Lshtc, "csv": Csv}
+
+
+class Output:
+    """Takes batches of rankings, in input order."""
+
+    def __init__(self, out: str, file: IO[bytes], layout: Layout) -> None:
+        self.out, self.file, self.layout = out, file, layout
+        self.n_documents = 0
+
+    def write(self, ranking: Ranking, ids: Strings | None) -> None:
+        """Without ids, documents count from 1 across all batches."""
+        n_documents = len(ranking.offsets) - 1
+        spelled = (
+            map(str, range(self.n_documents + 1, self.n_documents + n_documents + 1)) if ids is None else iter(ids)
+        )
+        for start, stop in spans_within(ranking.offsets + np.arange(n_documents + 1), PIECE):
+            first, last = ranking.offsets[start], ranking.offsets[stop]
+            piece = Ranking(
+                ranking.offsets[start : stop + 1] - first, ranking.categories[first:last], ranking.scores[first:last]
+            )
+            self.send(b"".join(self.layout.lines(piece, list(islice(spelled, stop - start)))))
+        self.n_documents += n_documents
+
+    def send(self, text: bytes) -> None:
+        with naming_failures(self.out):
+            self.file.write(text)
+            if not self.out.endswith(COMPRESSED):
+                self.file.flush()
+
+
+@contextmanager
+def open_output(out: str, format: str | None, taxonomy: Taxonomy) -> Iterator[Output]:
+    """Write to the file `out`, or to stdout for `-`. The format defaults to csv for a .csv file, and else jsonl."""
+    if format is None:
+        format = "csv" if out.lower().endswith(tuple(f".csv{suffix}" for suffix in ("", *COMPRESSED))) else "jsonl"
+    if format.lower() not in FORMATS:
+        raise SettingsError(f"there is no output format {format!r}. Choose one of {', '.join(FORMATS)}")
+    layout = FORMATS[format.lower()](taxonomy)
+    with open_destination(out) as file:
+        output = Output(out, file, layout)
+        output.send(layout.header)
+        yield output
