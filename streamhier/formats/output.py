@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import numpy as np
@@ -12,23 +11,27 @@ import orjson
 
 from streamhier.errors import SettingsError
 from streamhier.formats.output_file import COMPRESSED, naming_failures, open_destination
-from streamhier.formats.output_text import csv_cell, join_scores, join_strings, json_table, spell_scores
-from streamhier.hierarchy.paths import Paths
+from streamhier.formats.output_text import FORMULA, csv_cell, join_scores, join_strings, spell_scores, table_of
+from streamhier.hierarchy.paths import CUT, Paths
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.sparse import Ranking, Strings, spans_within
 
-PIECE = 1 << 13  # labels and documents spelled at a time, which bounds the memory that writing takes
+PIECE = 1 << 12  # labels and documents spelled at a time, which bounds the memory that writing takes
 INTEGER = re.compile(r"0|[1-9][0-9]{0,18}|-[1-9][0-9]{0,17}")  # canonical, and within 64 bits
+
+
+def shown_names(taxonomy: Taxonomy) -> Iterator[str]:
+    if taxonomy.names is None:
+        return iter(taxonomy.ids)
+    return (name or id_ for name, id_ in zip(taxonomy.names, taxonomy.ids, strict=True))
 
 
 class Jsonl:
     header = b""
 
     def __init__(self, taxonomy: Taxonomy) -> None:
-        self.labels = taxonomy.ids if taxonomy.numeric_ids else json_table(taxonomy.ids)
-        self.names = None
-        if taxonomy.names is not None:
-            self.names = json_table(name or id_ for name, id_ in zip(taxonomy.names, taxonomy.ids, strict=True))
+        self.labels = taxonomy.ids if taxonomy.numeric_ids else table_of(map(orjson.dumps, taxonomy.ids))
+        self.names = None if taxonomy.names is None else table_of(map(orjson.dumps, shown_names(taxonomy)))
 
     def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
         template = b'{"id": %b, "labels": [%b], "scores": [%b]}\n'
@@ -76,20 +79,30 @@ class Csv:
     header = b"id,rank,label,name,path,score\n"
 
     def __init__(self, taxonomy: Taxonomy) -> None:
-        self.taxonomy, self.paths = taxonomy, Paths(taxonomy)
-        self.cells_of = lru_cache(maxsize=1 << 14)(self.spell_category)
+        self.paths = Paths(taxonomy)
+        pairs = zip(taxonomy.ids, shown_names(taxonomy), strict=True)
+        self.labels = table_of(f"{csv_cell(id_)},{csv_cell(name)}".encode() for id_, name in pairs)
+        steps = map(self.spell_step, shown_names(taxonomy), self.paths.depths)
+        self.steps = table_of(chain(steps, [CUT.encode()]))
 
-    def spell_category(self, category: int) -> bytes:
-        texts = self.taxonomy.ids[category], self.taxonomy.name_of(category), self.paths.path_of(category)
-        return ",".join(map(csv_cell, texts)).encode()
+    @staticmethod
+    def spell_step(name: str, depth: int) -> bytes:
+        """A name as it stands inside the quotes around a path. Only a root's can start a formula."""
+        guard = "'" if depth == 1 and FORMULA.match(f"{name} >") else ""
+        return (guard + name.replace('"', '""')).encode()
 
     def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
-        cells = map(self.cells_of, ranking.categories.tolist())
-        labels = zip(cells, spell_scores(ranking.scores).split(b","), strict=False)
+        steps = self.paths.steps(ranking.categories)
+        labels = zip(
+            join_strings(self.labels, ranking.categories, np.arange(len(ranking.categories) + 1), b""),
+            join_strings(self.steps, steps.items, steps.offsets, b" > "),
+            spell_scores(ranking.scores).split(b","),
+            strict=False,
+        )
         lines = []
         for id_, n_labels in zip(ids, np.diff(ranking.offsets).tolist(), strict=True):
             cell = csv_cell(id_).encode()
-            rows = [b"%b,%d,%b,%b\n" % (cell, rank, *label) for rank, label in enumerate(islice(labels, n_labels), 1)]
+            rows = [b'%b,%d,%b,"%b",%b\n' % (cell, rank, *row) for rank, row in enumerate(islice(labels, n_labels), 1)]
             lines += rows or [cell + b",,,,,\n"]
         return lines
 

@@ -24,15 +24,15 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell
 
 
-def json_table(strings: Iterable[str]) -> Strings:
-    """Each string as a JSON literal, without holding an object for each."""
+def table_of(texts: Iterable[bytes]) -> Strings:
+    """A table of these texts, made without holding an object for each."""
     data = bytearray()
 
-    def append(string: str) -> int:
-        data.extend(orjson.dumps(string))
+    def append(text: bytes) -> int:
+        data.extend(text)
         return len(data)
 
-    stops = np.fromiter(map(append, strings), np.int64)
+    stops = np.fromiter(map(append, texts), np.int64)
     return Strings(np.concatenate(([0], stops)), np.frombuffer(data, np.uint8))
 
 

@@ -4,8 +4,10 @@ import numpy as np
 
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.paths import breadth_first
+from streamhier.sparse import I32, Lists, offsets_of
 
 LONGEST_SHOWN = 100  # categories on a path; a longer one loses its top
+CUT = "…"
 
 
 class Paths:
@@ -17,10 +19,19 @@ class Paths:
         roots = np.flatnonzero(np.bincount(children.items, minlength=taxonomy.n_categories) == 0)
         self.parents, self.depths = breadth_first(children, roots.astype(np.int32))
 
+    def steps(self, categories: I32) -> Lists:
+        """Each category's path, root first. One that is too long starts with `n_categories`, meaning `CUT`."""
+        depths = self.depths[categories]
+        offsets = offsets_of(np.minimum(depths, LONGEST_SHOWN + 1))
+        items = np.full(offsets[-1], self.taxonomy.n_categories, np.int32)
+        places = offsets[1:] - 1
+        for _ in range(min(depths.max(initial=0), LONGEST_SHOWN)):
+            items[places] = categories
+            categories = self.parents[categories]
+            categories, places = categories[categories >= 0], places[categories >= 0] - 1
+        return Lists(offsets, items)
+
     def path_of(self, category: int) -> str:
         """The path by name, as in `Home > Kitchen > Knives`."""
-        names: list[str] = []
-        while category >= 0 and len(names) < LONGEST_SHOWN:
-            names.append(self.taxonomy.name_of(category))
-            category = self.parents.item(category)
-        return " > ".join(reversed(names if category < 0 else [*names, "…"]))
+        steps = self.steps(np.array([category], np.int32)).items.tolist()
+        return " > ".join(CUT if step == self.taxonomy.n_categories else self.taxonomy.name_of(step) for step in steps)
