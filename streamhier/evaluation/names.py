@@ -1,0 +1,16 @@
+"""What each measure is called, and what it means."""
+
+MEASURES = {
+    "acc": ("Acc", "accuracy: overlap over union, per document"),
+    "ebf": ("EBF", "F1 per document"),
+    "lbmaf": ("LBMaF", "macro F1: per true label"),
+    "lbmif": ("LBMiF", "micro F1: over all labels"),
+    "hf": ("HF", "F1 per document, with ancestors"),
+    "kaggle_maf": ("Kaggle MaF", "F1 of macro precision and macro recall"),
+    "p@1": ("P@1", "precision of the best label"),
+    "p@3": ("P@3", "precision of the best 3 (predict --top-k 3)"),
+    "p@5": ("P@5", "precision of the best 5 (predict --top-k 5)"),
+    "precision": ("Precision", "share of the predicted labels that are true"),
+    "recall": ("Recall", "share of the true labels that were predicted"),
+    "mean_labels": ("Labels", "predicted per document"),
+}

@@ -1,0 +1,1 @@
+"""Benchmarks and data tools. Run each from the checkout as `python -m tools.NAME`."""
