@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamhier.kernels.jit import kernel
-from streamhier.sparse import I32, Lists
+from streamhier.sparse import I32, I64, Lists
 
 
 @kernel
@@ -41,3 +41,12 @@ def longest_depths(children: Lists, children_first: I32) -> I32:
             child = children.items[edge]
             depths[child] = max(depths[child], depths[node] + 1)
     return depths
+
+
+@kernel
+def subtree_sums(children: Lists, children_first: I32, values: I64) -> I64:
+    """Add to each node's value those of its descendants, once for each path but below 2⁶¹, in place."""
+    for node in children_first:
+        for edge in range(children.offsets[node], children.offsets[node + 1]):
+            values[node] = min(values[node] + values[children.items[edge]], 1 << 61)
+    return values

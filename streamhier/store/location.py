@@ -72,7 +72,7 @@ class Location:
     def sync(self) -> None:
         """Make every file here survive a power cut. An object store has done so already."""
         if not self.is_remote:
-            for path in (*Path(self.path).rglob("*"), self.path):
+            for path in (*Path(self.path).rglob("*"), Path(self.path)):
                 descriptor = os.open(path, os.O_RDONLY)
                 try:
                     os.fsync(descriptor)

@@ -1,0 +1,100 @@
+"""The door to training."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from streamhier.config import Settings, resolve_settings
+from streamhier.errors import StoreError
+from streamhier.kernels.cache import precompile
+from streamhier.memory import Limit, parse_size, resolve_threads
+from streamhier.progress import SILENT, Progress
+from streamhier.store.corpus import Corpus
+from streamhier.store.group import GroupReader
+from streamhier.store.location import Location
+from streamhier.store.replace import sole_writer
+from streamhier.training.budget import Budget
+from streamhier.training.summary import ModelSummary, PlanSummary
+from streamhier.training.workfolder import Recipe, WorkFolder
+from streamhier.version import __version__
+
+StrPath = str | os.PathLike[str]
+
+
+def train(
+    corpus: StrPath = "corpus.zarr",
+    model: StrPath = "model.zarr",
+    *,
+    mem_limit: str | int | None = None,
+    threads: int | None = None,
+    preset: str | None = None,
+    config: StrPath | None = None,
+    overwrite: bool = False,
+    scratch_dir: StrPath | None = None,
+    progress: Progress = SILENT,
+    **settings: Any,
+) -> ModelSummary:
+    """Train a model on a corpus, or carry on with one that the same call began.
+
+    Further keywords are settings, such as `seed`, `c` or `holdout`; they win over `config` and `preset`.
+    """
+    chosen, n_threads = resolve_settings(preset, config, **settings), resolve_threads(threads)
+    limit, opened, location = Limit.resolve(mem_limit, progress), Corpus(corpus), Location.of(model)
+    budget = budget_for(opened, chosen, limit)
+    asked = None if mem_limit is None else parse_size(mem_limit)
+    recipe = Recipe(opened.group.digest, chosen.model_dump(), asked, limit.n_bytes, __version__)
+    with sole_writer(location):
+        folder = WorkFolder.claim(location, recipe, overwrite)
+        if isinstance(folder, GroupReader):
+            verify_current(folder)
+            return summary_of(folder, was_current=True)
+        if folder.recipe.limit != limit.n_bytes:
+            budget = budget_for(opened, chosen, Limit(folder.recipe.limit))
+        precompile("streamhier.training.run", limit, progress)
+        from streamhier.training.run import train_model
+
+        train_model(opened, chosen, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
+        summary = summary_of(GroupReader(location), was_current=False)
+    if summary.n_capped:
+        progress.warn(
+            f"{summary.n_capped:,} edges reached the cap of {chosen.max_passes:,} passes before they converged."
+        )
+    return summary
+
+
+def plan_training(
+    corpus: StrPath,
+    settings: Settings,
+    mem_limit: str | int | None,
+    threads: int | None,
+    scratch_dir: StrPath | None,
+    progress: Progress = SILENT,
+) -> PlanSummary:
+    """What `train` would do. Writes no store."""
+    limit, opened, n_threads = Limit.resolve(mem_limit, progress), Corpus(corpus), resolve_threads(threads)
+    budget = budget_for(opened, settings, limit)
+    precompile("streamhier.training.run", limit, progress)
+    from streamhier.training.run import plan_only
+
+    return plan_only(opened, settings, budget, None if scratch_dir is None else Path(scratch_dir), n_threads, progress)
+
+
+def budget_for(corpus: Corpus, settings: Settings, limit: Limit) -> Budget:
+    return Budget.of(corpus.facts, corpus.group.n_bytes("taxonomy/"), settings, limit)
+
+
+def scratch_folder(scratch_dir: StrPath | None, store: Location) -> Path | None:
+    """Beside the store by default, since the system's temporary folder is often held in memory."""
+    return store.folder if scratch_dir is None else Path(scratch_dir)
+
+
+def verify_current(model: GroupReader) -> None:
+    try:
+        model.verify()
+    except StoreError as error:
+        raise StoreError(f"{error} with --overwrite") from None
+
+
+def summary_of(model: GroupReader, was_current: bool) -> ModelSummary:
+    names = ("n_documents", "n_classifiers", "n_weights", "n_capped", "holdout")
+    return ModelSummary(**{name: model.facts[name] for name in names}, was_current=was_current)

@@ -1,0 +1,98 @@
+"""Validated, frozen settings: flags over a config file over a preset. `configs/default.toml` explains each one."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from streamhier.errors import InputError, SettingsError
+
+# A wheel has the presets inside the package, and a checkout has them beside it.
+PRESETS = next(folder / "configs" for folder in Path(__file__).parents[:2] if (folder / "configs").is_dir())
+MAX_CONFIG_BYTES = 1 << 20
+
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    """Everything that decides a model, besides its corpus and the memory limit."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    preset: str
+    seed: Annotated[int, Field(ge=0, lt=2**63)]
+    holdout: Annotated[float, Field(ge=0, lt=1)]
+
+    weighting: Literal["tfidf", "none"]
+    bias: Annotated[float, Field(ge=0)]
+
+    graph: Literal["given", "reshaped"]
+    learned_trees: Annotated[int, Field(ge=0, le=16)]
+    max_children: Annotated[int, Field(ge=16, le=4096)]
+
+    learner: Literal["dcasvm"]
+    loss: Literal["hinge", "squared-hinge"]
+    c: Positive
+    epsilon: Positive
+    max_passes: Annotated[int, Field(ge=1, le=10**9)]
+    min_weight: Annotated[float, Field(ge=0)]
+
+    rule: Literal["calibrated", "lshtc3", "lshtc4"]
+    alpha: Positive
+    beta: float
+    beam: Annotated[int, Field(ge=1, le=10_000)]
+    leaf_edge: bool
+    optimize: Literal["micro-f1", "macro-f1", "example-f1"]
+    threshold: Share
+    mean_labels: Annotated[float, Field(ge=1)]
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A config file's settings. Letter case makes no difference, nor does `-` for `_` in a name."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_CONFIG_BYTES + 1)
+        if len(text) > MAX_CONFIG_BYTES:
+            raise InputError.at(path, None, "a config file may have 1 MiB at most")
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise InputError.at(path, None, f"cannot read the config file: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError.at(path, None, f"this is not TOML in UTF-8: {error}") from None
+    return normalised(table)
+
+
+def normalised(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name.lower().replace("-", "_"): value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+        for name, value in table.items()
+        if value is not None
+    }
+
+
+def resolve_settings(preset: str | None = None, config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
+    """Lay the flags that are not None over the config file, and that over the preset."""
+    from_file, from_flags = {} if config is None else read_toml(config), normalised(flags | {"preset": preset})
+    name = (from_file | from_flags).get("preset", "default")
+    if name not in preset_names():
+        raise SettingsError(f"there is no preset {name!r}. Choose from {', '.join(preset_names())}")
+    base = read_toml(PRESETS / "default.toml") | read_toml(PRESETS / f"{name}.toml")
+    try:
+        return Settings(**{"preset": name} | base | from_file | from_flags)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = str(first["loc"][0])
+        origin = "" if key in from_flags else f"{config}: "
+        if first["type"] != "extra_forbidden":
+            raise SettingsError(f"{origin}{key} cannot be {first['input']!r}: {first['msg'].lower()}") from None
+        close = difflib.get_close_matches(key, Settings.model_fields, 1)
+        hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(Settings.model_fields)}"
+        raise SettingsError(f"{origin}there is no setting {key!r}. {hint}") from None

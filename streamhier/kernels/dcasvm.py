@@ -1,0 +1,95 @@
+"""Dual coordinate ascent for LANES linear SVMs that share their rows (Hsieh et al., ICML 2008).
+
+Each lane minimises ½‖w‖² + C Σ loss(yᵢ w·xᵢ) through its dual, ½ αᵀ(Q + D)α − Σα with 0 ≤ α ≤ U,
+where Qᵢⱼ = yᵢyⱼ xᵢ·xⱼ. The hinge has D = 0 and U = C; the squared hinge has D = 1/(2C) and no U.
+One cache line of weights for each non-zero serves all lanes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhier.kernels.jit import helper, kernel
+from streamhier.kernels.random import below
+from streamhier.kernels.rows import ROW, START, STOP, Block, Spans, add_row, dot, prefetch_row
+from streamhier.kernels.simd import above, largest, load, maximum, minimum, multiply_add, prefetch, splat, store, where
+from streamhier.sparse import LANES, U16, U64, F32Matrix
+
+HIGHEST, LOWEST = range(2)
+AHEAD = 3  # rows between a prefetch and its use
+
+
+class Dual(NamedTuple):
+    """The problem of a group of lanes, and its current solution."""
+
+    signs: U16  # for each row, the lanes in which it is positive
+    lanes: int  # the lanes to solve; the others stay zero
+    upper: float  # U
+    diagonal: float  # D
+    bias: float  # the value of the constant feature
+    epsilon: float
+    relaxation: float  # each step is this many times the exact one
+    duals: F32Matrix  # α, a row for each row
+    weights: F32Matrix  # w, a row for each feature and then one for the constant feature
+    random: U64
+
+
+@helper
+def swap(spans: Spans, first: int, second: int) -> None:
+    for column in range(3):
+        spans[first, column], spans[second, column] = spans[second, column], spans[first, column]
+
+
+@kernel
+def sweep(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Matrix) -> int:
+    """Update the block's first `n_active` rows once each, in random order, and return how many stay active.
+
+    A row is shrunk, and moves behind the active ones, when every lane has it at a bound with a gradient
+    that presses on the bound by more than `slack`. `extremes` gathers each lane's HIGHEST and LOWEST
+    projected gradient.
+    """
+    spans, features, values = block
+    weights, duals = dual.weights, dual.duals
+    for last in range(n_active - 1, 0, -1):
+        swap(spans, last, below(dual.random, last + 1))
+    zero, one, upper, bias = splat(0.0), splat(1.0), splat(dual.upper), splat(dual.bias)
+    negligible, bias_weights = splat(dual.epsilon / 8), load(weights, len(weights) - 1)
+    highest, lowest = load(extremes, HIGHEST), load(extremes, LOWEST)
+    n_kept = 0
+    for place in range(n_active):
+        if place + AHEAD < n_active:
+            prefetch_row(features, values, spans[place + AHEAD, START], spans[place + AHEAD, STOP])
+            prefetch(duals, spans[place + AHEAD, ROW] * LANES)
+            prefetch(dual.signs, spans[place + AHEAD, ROW])
+        start, stop, row = spans[place, START], spans[place, STOP], spans[place, ROW]
+        output, square = dot(features, values, start, stop, weights)
+        sign, alpha = where(dual.signs[row], one, splat(-1.0)), load(duals, row)
+        gradient = sign * multiply_add(bias, bias_weights, output) + multiply_add(
+            splat(dual.diagonal), alpha, splat(-1)
+        )
+        at_zero, at_upper = ~above(alpha, zero), ~above(upper, alpha)
+        pressed = (at_zero & above(gradient, splat(slack))) | (at_upper & above(splat(-slack), gradient))
+        if dual.lanes & ~pressed == 0:
+            continue
+        swap(spans, place, n_kept)
+        n_kept += 1
+        blocked = (at_zero & above(gradient, zero)) | (at_upper & above(zero, gradient))
+        projected = where(dual.lanes & ~blocked, gradient, zero)
+        highest, lowest = maximum(highest, projected), minimum(lowest, projected)
+        if above(projected * projected, negligible * negligible):
+            curvature = max(square + dual.bias * dual.bias + dual.diagonal, 1e-12)
+            updated = minimum(maximum(alpha - projected * splat(dual.relaxation / curvature), zero), upper)
+            store(duals, row, updated)
+            steps = (updated - alpha) * sign
+            add_row(features, values, start, stop, steps, weights)
+            bias_weights = multiply_add(bias, steps, bias_weights)
+    store(weights, len(weights) - 1, bias_weights)
+    store(extremes, HIGHEST, highest)
+    store(extremes, LOWEST, lowest)
+    return n_kept
+
+
+@kernel
+def widest_gap(extremes: F32Matrix) -> float:
+    """The largest KKT violation of any lane. The extremes start at 0, so this bounds each |PG| too."""
+    return largest(load(extremes, HIGHEST) - load(extremes, LOWEST))

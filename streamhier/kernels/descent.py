@@ -1,0 +1,257 @@
+"""Moving a batch of documents down a model's graph, one level at a time.
+
+A visit is a document at a node. Visits are sorted by node, so a task's weights are unpacked once for all
+its documents. What happens to one document never depends on the others in its batch.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhier.kernels.jit import helper, kernel
+from streamhier.kernels.rows import prefetch_row
+from streamhier.kernels.simd import above, load, lowest_bit, splat, store
+from streamhier.sparse import F32, I16, I32, I64, LANES, U16, U32, Bools, F32Matrix, I32Matrix, Lists, Rows
+
+ALWAYS = 4.0  # the output recorded for an edge that always passes
+
+
+class Best(NamedTuple):
+    """For each document its best nodes so far, best first."""
+
+    nodes: I32Matrix
+    scores: F32Matrix  # the product of the edge scores from the root
+    outputs: F32Matrix  # of the last edge
+    counts: I32
+
+
+class Graph(NamedTuple):
+    children: Lists
+    ends: I32  # for each node: itself or, if it has one child, the node where that chain of only children ends
+    levels: I32  # every edge leads to a higher level
+    first_tasks: I32  # -1 for a leaf
+    is_allowed: Bools  # whether the node leads to a label that may be given
+    offsets: I64  # these three are the model's `Tasks`
+    steps: F32
+    passing: U16
+
+
+class Rule(NamedTuple):
+    is_clipped: bool  # an edge scores (clip(g, -1, 1) + 1) / 2, or else sigmoid(alpha × g)
+    alpha: float
+    lowest_output: float  # an edge is followed when g > lowest_output - confidence_gain × the parent's confidence
+    confidence_gain: float
+    leaf_edge: bool
+    bias: float
+
+
+class Visits(NamedTuple):
+    keys: I64  # ascending: the node's first task × 2³², plus the place in the three arrays below
+    nodes: I32
+    documents: I32
+    scores: F32
+
+
+class Window(NamedTuple):
+    """The weights of some consecutive tasks, and room to unpack one task."""
+
+    first_task: int
+    stop_task: int
+    keys: U32
+    values: I16
+    row_of: I32  # zeros, for each feature and then the constant one
+    table: F32Matrix  # zeros
+
+
+class Overrides(NamedTuple):
+    """Outputs to use instead of the weights', for held-out documents."""
+
+    keys: I64  # ascending: task × 2³² + document
+    outputs: F32Matrix
+
+
+@helper
+def first_at_least(keys: U32 | I64, low: int, high: int, wanted: int | np.int64) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if keys[middle] < wanted else (low, middle)
+    return low
+
+
+@helper
+def lowest_kept(best: Best, document: int) -> float:
+    width = best.nodes.shape[1]
+    return best.scores[document, width - 1] if best.counts[document] == width else -1.0
+
+
+@helper
+def offer(best: Best, document: int, node: int, score: np.float32, output: np.float32) -> None:
+    """Insert a node in its place, if it has one. A node reached by several paths keeps its best."""
+    nodes, scores, outputs, count = best.nodes, best.scores, best.outputs, best.counts[document]
+    place = count
+    for held in range(count):
+        if nodes[document, held] == node:
+            place = held
+    if place == nodes.shape[1]:
+        place -= 1
+    if place == count:
+        best.counts[document] += 1
+    elif (score, output) <= (scores[document, place], outputs[document, place]):
+        return
+    while place and (score, output) > (scores[document, place - 1], outputs[document, place - 1]):
+        nodes[document, place], scores[document, place] = nodes[document, place - 1], scores[document, place - 1]
+        outputs[document, place] = outputs[document, place - 1]
+        place -= 1
+    nodes[document, place], scores[document, place], outputs[document, place] = node, score, output
+
+
+@kernel
+def take_level(graph: Graph, opened: Best, found: Best, visits: Visits) -> int:
+    """Move the open nodes of the lowest level into `visits`, unsorted, and return how many there are."""
+    level = np.iinfo(np.int32).max
+    for document in range(len(opened.counts)):
+        for place in range(opened.counts[document]):
+            level = min(level, graph.levels[opened.nodes[document, place]])
+    n_visits = 0
+    for document in range(len(opened.counts)):
+        n_left = 0
+        for place in range(opened.counts[document]):
+            node, score = opened.nodes[document, place], opened.scores[document, place]
+            if graph.levels[node] > level:
+                opened.nodes[document, n_left], opened.scores[document, n_left] = node, score
+                opened.outputs[document, n_left] = opened.outputs[document, place]
+                n_left += 1
+            elif score >= lowest_kept(found, document):  # scores only fall on the way down
+                visits.keys[n_visits] = (np.int64(graph.first_tasks[node]) << 32) + n_visits
+                visits.nodes[n_visits], visits.documents[n_visits], visits.scores[n_visits] = node, document, score
+                n_visits += 1
+        opened.counts[document] = n_left
+    return n_visits
+
+
+@helper
+def unpack(window: Window, start: int, stop: int) -> int:
+    """Spread a task's weights over the table's rows from 1 on, and return the last row."""
+    row, previous = 0, np.int64(-1)
+    for item in range(np.uint64(start), np.uint64(stop)):
+        feature = np.int64(window.keys[item] // np.uint32(LANES))
+        row += feature != previous
+        window.row_of[np.uint64(feature)], previous = row, feature
+        window.table[np.uint64(row), window.keys[item] % np.uint32(LANES)] = window.values[item]
+    return row
+
+
+@helper
+def clear(window: Window, start: int, stop: int, last_row: int) -> None:
+    for item in range(np.uint64(start), np.uint64(stop)):
+        window.row_of[window.keys[item] // np.uint32(LANES)] = 0
+    for row in range(last_row + 1):
+        store(window.table, row, splat(0.0))
+
+
+@helper
+def sum_unpacked(rows: Rows, document: int, window: Window, bias: np.float32, sums: F32Matrix) -> None:
+    # No fused multiply-add and one running sum, so that `sum_packed` gives the very same bits.
+    total = splat(bias) * load(window.table, window.row_of[len(window.row_of) - 1])
+    for item in range(np.uint64(rows.offsets[document]), np.uint64(rows.offsets[document + 1])):
+        total = total + splat(rows.values[item]) * load(window.table, window.row_of[np.uint32(rows.features[item])])
+    store(sums, 0, total)
+
+
+@helper
+def sum_packed(
+    rows: Rows, document: int, window: Window, start: int, stop: int, bias: np.float32, sums: F32Matrix
+) -> None:
+    """Search for each feature: cheaper than unpacking when a task has few documents."""
+    store(sums, 0, splat(0.0))
+    for item in range(rows.offsets[document] - 1, rows.offsets[document + 1]):
+        is_bias = item < rows.offsets[document]
+        feature, value = (
+            (len(window.row_of) - 1, bias) if is_bias else (np.int64(rows.features[item]), rows.values[item])
+        )
+        place = first_at_least(window.keys, start, stop, feature * LANES)
+        while place < stop and window.keys[place] // LANES == feature:
+            sums[0, window.keys[place] % LANES] += value * np.float32(window.values[place])
+            place += 1
+
+
+@helper
+def lowest_useful_output(rule: Rule, score: np.float32, needed: float) -> float:
+    """The output at or below which an edge is not followed, or surely leads to a score under `needed`."""
+    lowest = rule.lowest_output - rule.confidence_gain * score
+    if needed <= 0 or not rule.leaf_edge:
+        return lowest
+    share = min(0.999 * needed / score, 0.999)
+    return max(lowest, 2.0 * share - 1.001 if rule.is_clipped else math.log(share / (1 - share)) / rule.alpha)
+
+
+@helper
+def follow_edges(
+    graph: Graph, rule: Rule, first_edge: int, n_edges: int, passing: int, outputs: F32Matrix,
+    document: int, score: np.float32, opened: Best, found: Best,
+) -> None:  # fmt: skip
+    lowest = lowest_useful_output(rule, score, lowest_kept(found, document))
+    lanes = (above(load(outputs, 0), splat(lowest)) | passing) & ((1 << n_edges) - 1)
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        child, output = graph.children.items[first_edge + lane], outputs[0, lane]
+        if passing >> lane & 1:
+            output, edge_score = np.float32(ALWAYS), np.float32(1)
+        elif not rule.leaf_edge and graph.children.offsets[child] == graph.children.offsets[child + 1]:
+            edge_score = np.float32(1)
+        elif rule.is_clipped:
+            edge_score = np.float32((min(max(output, -1), 1) + 1) / 2)
+        else:
+            edge_score = np.float32(1) / (np.float32(1) + math.exp(np.float32(-rule.alpha) * output))
+        end = graph.ends[child]
+        best = found if graph.first_tasks[end] < 0 else opened
+        if graph.is_allowed[end] and score * edge_score >= lowest_kept(best, document):
+            offer(best, document, end, score * edge_score, output)
+
+
+@kernel
+def expand(
+    graph: Graph,
+    rule: Rule,
+    rows: Rows,
+    visits: Visits,
+    window: Window,
+    overrides: Overrides,
+    opened: Best,
+    found: Best,
+) -> None:
+    """Score the visits' edges that belong to the window's tasks, and offer each child to its document."""
+    outputs, bias, base = np.empty((1, LANES), np.float32), np.float32(rule.bias), graph.offsets[window.first_task]
+    keys, high = visits.keys, 0
+    while high < len(keys):
+        low, first_task, node = high, keys[high] >> 32, visits.nodes[keys[high] & 0xFFFFFFFF]
+        n_nonzeros = 0
+        while high < len(keys) and keys[high] >> 32 == first_task:
+            document = visits.documents[keys[high] & 0xFFFFFFFF]
+            n_nonzeros, high = n_nonzeros + rows.offsets[document + 1] - rows.offsets[document], high + 1
+        first_edge, stop_edge = graph.children.offsets[node], graph.children.offsets[node + 1]
+        stop_task = first_task + (stop_edge - first_edge + LANES - 1) // LANES
+        for task in range(max(first_task, window.first_task), min(stop_task, window.stop_task)):
+            start, stop = graph.offsets[task] - base, graph.offsets[task + 1] - base
+            is_unpacked = 16 * n_nonzeros > stop - start
+            last_row = unpack(window, start, stop) if is_unpacked else 0
+            edge = first_edge + (task - first_task) * LANES
+            for visit in range(low, high):
+                if visit + 2 < high:
+                    ahead = visits.documents[keys[visit + 2] & 0xFFFFFFFF]
+                    prefetch_row(rows.features, rows.values, rows.offsets[ahead], rows.offsets[ahead + 1])
+                document, score = visits.documents[keys[visit] & 0xFFFFFFFF], visits.scores[keys[visit] & 0xFFFFFFFF]
+                if is_unpacked:
+                    sum_unpacked(rows, document, window, bias, outputs)
+                else:
+                    sum_packed(rows, document, window, start, stop, bias, outputs)
+                store(outputs, 0, load(outputs, 0) * splat(graph.steps[task]))
+                place = first_at_least(overrides.keys, 0, len(overrides.keys), (task << 32) + document)
+                if place < len(overrides.keys) and overrides.keys[place] == (task << 32) + document:
+                    store(outputs, 0, load(overrides.outputs, place))
+                n_edges = min(LANES, stop_edge - edge)
+                follow_edges(graph, rule, edge, n_edges, graph.passing[task], outputs, document, score, opened, found)
+            if is_unpacked:
+                clear(window, start, stop, last_row)

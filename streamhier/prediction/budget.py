@@ -1,0 +1,48 @@
+"""Prediction's memory, as plain arithmetic. No choice made here changes a prediction."""
+
+from dataclasses import dataclass
+
+from streamhier.memory import MB, Limit
+from streamhier.store.group import GroupReader
+
+WEIGHT_BYTES = 6
+WINDOW_WEIGHTS = 1 << 20  # read at a time when the model is not in memory, unless one task has more
+READING_BYTES = 30 * MB  # the readers' and writers' own buffers
+MIN_BATCH_BYTES = 8 * MB
+NONZERO_BYTES = 24  # of a document on its way: the user's ids, ours, the values, and their copies
+
+
+def document_bytes(n_candidates: int, beam: int, n_trees: int) -> int:
+    """What ranking one document takes, besides its features."""
+    return 32 * max(beam, n_candidates) + (28 * n_trees + 100) * n_candidates + 64
+
+
+def searcher_bytes(n_features: int, n_categories: int, largest_task: int) -> int:
+    """One thread's tables, and its window on the weights."""
+    table = 4 * n_features + 64 * min(largest_task, n_features)
+    return table + 4 * n_categories + WEIGHT_BYTES * max(WINDOW_WEIGHTS, largest_task) + 6 * MB
+
+
+@dataclass(frozen=True)
+class Budget:
+    n_threads: int
+    loads_weights: bool
+    batch_bytes: int  # for one batch, of which there is one for each thread and one being read
+
+    @classmethod
+    def of(cls, model: GroupReader, limit: Limit, n_threads: int) -> "Budget":
+        facts = model.facts
+        tables = (
+            2 * model.n_bytes("taxonomy/") + model.n_bytes("forest/") + 30 * facts["n_nodes"] + 28 * facts["n_features"]
+        )
+        searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"])
+        spare = limit.spare(tables + READING_BYTES + searcher + 2 * MIN_BATCH_BYTES, "predict with this model")
+        n_more = min(n_threads - 1, spare // (searcher + 3 * MIN_BATCH_BYTES))
+        spare -= n_more * (searcher + MIN_BATCH_BYTES)
+        weights = WEIGHT_BYTES * facts["n_weights"]
+        loads_weights = weights <= 0.7 * spare
+        # Each batch unpacks much of the model, and may read it too, so a larger model calls for larger batches.
+        wanted = max(32 * MB, weights // 2 if loads_weights else 2 * weights)
+        return cls(
+            1 + n_more, loads_weights, min(wanted, MIN_BATCH_BYTES + (spare - loads_weights * weights) // (2 + n_more))
+        )

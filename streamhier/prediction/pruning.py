@@ -1,0 +1,81 @@
+"""Cutting rankings short: document by document, or at one threshold that all documents decide together."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from streamhier.prediction.choice import Cut
+from streamhier.scratch import ScratchFile
+from streamhier.sparse import Ranking, Strings, offsets_of, owners_of
+
+Batch = tuple[Ranking, Strings | None]  # with the documents' ids
+
+
+def ranks_of(ranking: Ranking) -> np.ndarray:
+    return np.arange(len(ranking.scores)) - np.repeat(ranking.offsets[:-1], np.diff(ranking.offsets))
+
+
+def cut_short(ranking: Ranking, cut: Cut) -> Ranking:
+    ranks = ranks_of(ranking)
+    is_kept = (ranking.scores >= np.float32(cut.threshold)) | ((ranks == 0) & cut.keeps_best)
+    if cut.top_k is not None:
+        is_kept &= ranks < cut.top_k
+    counts = np.bincount(owners_of(ranking.offsets)[is_kept], minlength=len(ranking.offsets) - 1)
+    return Ranking(offsets_of(counts), ranking.categories[is_kept], ranking.scores[is_kept])
+
+
+class Spool:
+    """Batches kept in a scratch file, to be read again."""
+
+    def __init__(self, file: ScratchFile) -> None:
+        self.file = file
+        self.batches: list[list[tuple[int, int, np.dtype]]] = []
+        self.n_documents = 0
+
+    def add(self, ranking: Ranking, ids: Strings | None) -> None:
+        arrays: list[np.ndarray] = [*ranking, *(() if ids is None else (ids.offsets, ids.data))]
+        self.batches.append([(self.file.append(array), len(array), array.dtype) for array in arrays])
+        self.n_documents += len(ranking.offsets) - 1
+
+    def __iter__(self) -> Iterator[Batch]:
+        for batch in self.batches:
+            arrays = [np.empty(length, dtype) for _, length, dtype in batch]
+            for array, (offset, _, _) in zip(arrays, batch, strict=True):
+                self.file.read_into(array, offset)
+            yield Ranking(*arrays[:3]), Strings(*arrays[3:]) if arrays[3:] else None
+
+
+def threshold_for_mean(spool: Spool, mean_labels: float) -> float:
+    """The lowest threshold that leaves no more than this many labels a document. Runners-up tied at it all go.
+
+    Scores are not negative, so their bits sort as they do. Two counting passes, over the high half of the
+    bits and then the low half, find the best runner-up that must go.
+    """
+    n_allowed, prefix = int((mean_labels - 1) * spool.n_documents + 1e-6), 0
+    for shift in (16, 0):
+        counts = np.zeros(1 << 16, np.int64)
+        for ranking, _ in spool:
+            bits = ranking.scores[ranks_of(ranking) > 0].view(np.int32).astype(np.int64) >> shift
+            counts += np.bincount(bits[bits >> 16 == prefix] & 0xFFFF, minlength=1 << 16)
+        from_top = offsets_of(counts[::-1])
+        if from_top[-1] <= n_allowed:
+            return 0.0
+        n_whole = int(np.searchsorted(from_top, n_allowed, "right")) - 1
+        n_allowed, prefix = n_allowed - from_top[n_whole], (prefix << 16) + 0xFFFF - n_whole
+    return float(np.int32(prefix + 1).view(np.float32))
+
+
+def pruned(batches: Iterable[Batch], cut: Cut, scratch: Path | None) -> Iterator[Batch]:
+    """Apply what is left of a cut after `cut_short`: global pruning, if it asks for that."""
+    if cut.mean_labels is None:
+        yield from batches
+        return
+    with ScratchFile(scratch) as file:
+        spool = Spool(file)
+        for batch in batches:
+            spool.add(*batch)
+        cut = replace(cut, threshold=threshold_for_mean(spool, cut.mean_labels))
+        for ranking, ids in spool:
+            yield cut_short(ranking, cut), ids

@@ -1,0 +1,129 @@
+"""Finding each document's best leaves in one tree or DAG of a model."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.hierarchy.index import children_first
+from streamhier.kernels.descent import ALWAYS, Best, Graph, Overrides, Rule, Visits, Window, expand, take_level
+from streamhier.kernels.graph import longest_depths, subtree_sums
+from streamhier.prediction.budget import WINDOW_WEIGHTS
+from streamhier.sparse import I16, LANES, U32, Bools, Rows, lane_matrix
+from streamhier.store.arrays import ArrayReader
+from streamhier.store.model import Model
+
+NO_OVERRIDES = Overrides(np.empty(0, np.int64), np.empty((0, LANES), np.float32))
+LARGEST_GAP = 1 << 18  # of weights that no visit needs, within one read
+
+
+def graph_of(model: Model, is_wanted: Bools | None) -> Graph:
+    """The model's graph, ready to descend towards the wanted categories, or all."""
+    forest, tasks = model.forest, model.tasks
+    order, n_children = children_first(forest.children), forest.n_children
+    ends = np.arange(forest.n_nodes, dtype=np.int32)
+    ends[n_children == 1] = forest.children.items[forest.children.offsets[:-1][n_children == 1]]
+    while not np.array_equal(further := ends[ends], ends):
+        ends = further
+    first_tasks = np.full(forest.n_nodes, -1, np.int32)
+    starts = np.flatnonzero(np.diff(tasks.nodes, prepend=-1))
+    first_tasks[tasks.nodes[starts]] = starts
+    is_allowed = np.ones(forest.n_nodes, bool)
+    if is_wanted is not None:
+        wanted_leaves = (is_wanted[forest.categories] & (n_children == 0)).astype(np.int64)
+        is_allowed = subtree_sums(forest.children, order, wanted_leaves) > 0
+    levels = longest_depths(forest.children, order)
+    return Graph(forest.children, ends, levels, first_tasks, is_allowed, tasks.offsets, tasks.steps, tasks.passing)
+
+
+def rule_of(settings: Settings, follows_all: bool) -> Rule:
+    """The settings' edge scores and, unless `follows_all`, their test for following an edge."""
+    tests = {"lshtc3": (1.0, 2.0), "lshtc4": (settings.beta, 0.0)}
+    lowest, gain = (-np.inf, 0.0) if follows_all or settings.rule not in tests else tests[settings.rule]
+    return Rule(settings.rule == "lshtc3", settings.alpha, lowest, gain, settings.leaf_edge, settings.bias)
+
+
+def empty_best(n_documents: int, width: int) -> Best:
+    shape = n_documents, width
+    return Best(
+        np.empty(shape, np.int32),
+        np.empty(shape, np.float32),
+        np.empty(shape, np.float32),
+        np.zeros(n_documents, np.int32),
+    )
+
+
+@dataclass(frozen=True)
+class LoadedWeights:
+    keys: U32
+    values: I16
+
+    @classmethod
+    def empty(cls, n_weights: int) -> "LoadedWeights":
+        return cls(np.empty(n_weights, np.uint32), np.empty(n_weights, np.int16))
+
+    @classmethod
+    def of(cls, model: Model, n_threads: int = 1) -> "LoadedWeights":
+        offsets = model.tasks.offsets
+        loaded, bounds = cls.empty(offsets[-1]), np.linspace(0, offsets[-1], n_threads + 1).astype(int).tolist()
+
+        def read_part(start: int, stop: int) -> None:
+            model.weights.read_into(loaded.keys[start:stop], loaded.values[start:stop], offsets, start, {})
+
+        with ThreadPoolExecutor(n_threads) as threads:
+            list(threads.map(read_part, bounds[:-1], bounds[1:]))
+        return loaded
+
+
+class Searcher:
+    """One thread's buffers. Without `loaded` weights it reads those that each level needs from the store."""
+
+    def __init__(self, model: Model, graph: Graph, loaded: LoadedWeights | None) -> None:
+        self.model, self.graph, self.is_loaded = model, graph, loaded is not None
+        largest_task = int(np.diff(graph.offsets).max(initial=0))
+        weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))
+        row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(min(largest_task, len(model.idf) + 1) + 1)
+        self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, table)
+        self.readers: dict[int, list[ArrayReader]] = {}
+
+    def search(
+        self, rows: Rows, root: int, rule: Rule, beam: int, n_leaves: int, overrides: Overrides = NO_OVERRIDES
+    ) -> Best:
+        """Up to `n_leaves` leaves for each row, with at most `beam` nodes open at a time."""
+        graph, n_documents = self.graph, len(rows.offsets) - 1
+        opened, found = empty_best(n_documents, beam), empty_best(n_documents, n_leaves)
+        first = found if graph.first_tasks[graph.ends[root]] < 0 else opened
+        first.nodes[:, 0], first.scores[:, 0], first.outputs[:, 0], first.counts[:] = graph.ends[root], 1, ALWAYS, 1
+        room = n_documents * beam
+        visits = Visits(
+            np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+        )
+        while opened.counts.any():
+            level = visits._replace(keys=visits.keys[: take_level(graph, opened, found, visits)])
+            level.keys.sort()
+            for part, window in [(level, self.window)] if self.is_loaded else self.windows(level):
+                expand(graph, rule, rows, part, window, overrides, opened, found)
+        return found
+
+    def windows(self, level: Visits) -> Iterator[tuple[Visits, Window]]:
+        """The weights that these visits need, in pieces, each with the visits that it serves."""
+        graph, offsets = self.graph, self.graph.offsets
+        bounds = np.flatnonzero(np.diff(level.keys >> 32, prepend=-1, append=-1))  # of each node's visits
+        nodes = level.nodes[level.keys[bounds[:-1]] & 0xFFFFFFFF]
+        firsts = graph.first_tasks[nodes]
+        stops = firsts - (graph.children.offsets[nodes] - graph.children.offsets[nodes + 1]) // LANES
+        before_gaps = np.append(np.flatnonzero(offsets[firsts[1:]] - offsets[stops[:-1]] > LARGEST_GAP), len(nodes) - 1)
+        low = task = 0
+        while low < len(nodes):
+            task = max(task, int(firsts[low]))
+            fitting = int(np.searchsorted(offsets, offsets[task] + len(self.window.keys), "right")) - 1
+            high = min(int(np.searchsorted(firsts, fitting)), before_gaps[np.searchsorted(before_gaps, low)] + 1)
+            stop = min(fitting, int(stops[high - 1]))
+            n_weights = offsets[stop] - offsets[task]
+            keys, values = self.window.keys[:n_weights], self.window.values[:n_weights]
+            self.model.weights.read_into(keys, values, offsets, int(offsets[task]), self.readers)
+            part = level._replace(keys=level.keys[bounds[low] : bounds[high]])
+            yield part, self.window._replace(first_task=task, stop_task=stop)
+            low, task = high - (stop < stops[high - 1]), stop

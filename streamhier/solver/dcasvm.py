@@ -1,0 +1,88 @@
+"""DCASVM's outer loops: shrinking and the KKT stop in memory, and selective block minimisation on a stream.
+
+Both stop only after a pass over all rows in which every lane's projected gradients lie within ε of each
+other and of 0. The stream follows Chang and Roth (KDD 2011): each pass keeps the rows that still matter
+in memory, and those are solved there before the next pass looks for new violators.
+"""
+
+import os
+import numpy as np
+
+from streamhier.kernels.dcasvm import HIGHEST, LOWEST, Dual, sweep, widest_gap
+from streamhier.kernels.rows import Block, append_rows
+from streamhier.solver.problem import Outcome, Problem
+from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, empty_block
+from streamhier.sparse import LANES, F32Matrix
+
+ROUGH_EPSILON = float(os.environ.get("X_ROUGH", 0.8))
+SLACK = float(
+    os.environ.get("X_SLACK", 0.2)
+)  # rows are shrunk when they press on a bound by this share of the last pass's gap
+RELAXATION = float(os.environ.get("X_RELAX", 1.0))
+
+
+def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
+    settings = problem.settings
+    is_hinge = settings.loss == "hinge"
+    dual = Dual(
+        problem.signs,
+        problem.lanes,
+        upper=settings.c if is_hinge else np.inf,
+        diagonal=0.0 if is_hinge else 0.5 / settings.c,
+        bias=settings.bias,
+        epsilon=max(settings.epsilon, ROUGH_EPSILON) if rough else settings.epsilon,
+        relaxation=RELAXATION,
+        duals=problem.duals,
+        weights=problem.weights,
+        random=np.array([problem.seed + rough], np.uint64),
+    )
+    extremes = np.zeros((2, LANES), np.float32)
+    if isinstance(rows, ResidentRows):
+        n_visits = solve_resident(rows.block, dual, dual.epsilon, settings.max_passes, extremes)
+    else:
+        n_visits = solve_streamed(rows, dual, settings.max_passes, extremes)
+    return Outcome(n_visits, int(np.count_nonzero(extremes[HIGHEST] - extremes[LOWEST] >= dual.epsilon)))
+
+
+def solve_resident(block: Block, dual: Dual, tolerance: float, max_passes: int, extremes: F32Matrix) -> int:
+    """Returns the rows visited. The last pass covers all rows, and leaves its gradients in `extremes`."""
+    n_rows = n_active = len(block.spans)
+    n_visits, gap, checked_gap = 0, 2.0, np.inf
+    for passes_left in range(max_passes - 1, -1, -1):
+        is_whole = n_active == n_rows
+        extremes.fill(0)
+        n_visits += n_active
+        n_active = sweep(block, n_active, dual, SLACK * gap, extremes)
+        gap = widest_gap(extremes)
+        if is_whole:
+            if gap < tolerance:
+                break
+            checked_gap = gap
+        elif gap < max(0.8 * tolerance, checked_gap / 30):  # look for violators among the shrunk rows
+            n_active = n_rows
+        if passes_left == 1:
+            n_active = n_rows
+    return n_visits
+
+
+def solve_streamed(rows: StreamedRows, dual: Dual, max_passes: int, extremes: F32Matrix) -> int:
+    n_rows, n_nonzeros = len(rows.offsets) - 1, int(rows.offsets[-1])
+    share = min(1, rows.cache_bytes / (8 * n_nonzeros + 24 * n_rows))
+    cache = empty_block(int(share * n_rows), int(share * n_nonzeros))
+    random = np.random.default_rng(dual.random[0])
+    n_visits, gap = 0, 2.0
+    for passes_left in range(max_passes - 1, -1, -1):
+        extremes.fill(0)
+        n_cached = n_active = 0
+        for block in rows.blocks(random):
+            n_kept = sweep(block, len(block.spans), dual, SLACK * gap, extremes)
+            n_cached = append_rows(block, n_kept, cache, n_cached)
+            n_visits, n_active = n_visits + len(block.spans), n_active + n_kept
+        gap = widest_gap(extremes)
+        if gap < dual.epsilon or not passes_left:
+            break
+        if 4 * n_cached >= n_active:  # a smaller part of the rows that matter is not worth solving alone
+            cached = cache._replace(spans=cache.spans[:n_cached])
+            n_passes = max_passes if n_cached == n_active else 2
+            n_visits += solve_resident(cached, dual, max(dual.epsilon / 2, gap / 10), n_passes, extremes)
+    return n_visits

@@ -1,0 +1,106 @@
+"""Fitting the decision rule on held-out documents: probabilities, thresholds, and precision at each cut."""
+
+import os
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamhier.kernels.calibration import BATCH, FROM_INPUTS, N_NETWORK_ROWS, fit_network, rank_by_probability
+from streamhier.kernels.descent import Best, Overrides
+from streamhier.prediction.pruning import ranks_of
+from streamhier.prediction.ranker import Ranker, ranking_of
+from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, owners_of
+from streamhier.store.group import GroupReader
+from streamhier.store.model import Calibration
+from streamhier.store.segments import HELD_UNIT
+
+N_EPOCHS = int(os.environ.get("X_EPOCHS", 15))
+MIN_STEPS = 3000
+DECAY = float(os.environ.get("X_DECAY", 5.0))  # on the summed log loss
+THRESHOLDS = np.arange(1, 100) / 100
+MIN_LABELS = 30  # above a cut, before its precision means anything
+
+
+def overrides_for(segments: list[GroupReader], documents: I32) -> Overrides:
+    """The outputs that tasks gave these ascending held-out documents before they trained on them."""
+    width, tables = 2 + LANES, [np.empty((0, 2 + LANES), np.int32)]
+    for held in (segment.array("held") for segment in segments if "held" in segment):
+        for start in range(0, len(held), width << 14):
+            table = held.read(start, min(len(held), start + (width << 14))).reshape(-1, width)
+            tables.append(table[(table[:, 1] >= documents[0]) & (table[:, 1] <= documents[-1])])
+    table = np.concatenate(tables)
+    tables.clear()
+    keys = (table[:, 0].astype(np.int64) << 32) + np.searchsorted(documents, table[:, 1])
+    return Overrides(keys, np.multiply(table[:, 2:], HELD_UNIT, dtype=np.float32))
+
+
+def calibrate(
+    ranker: Ranker, batches: Iterator[tuple[I32, Rows]], truth: Lists, segments: list[GroupReader]
+) -> Calibration:
+    """`batches` are the held-out documents with their rows, and `truth` their labels."""
+    counts = ranker.model.document_counts
+    # A document's own label must not count towards how common that label is, or the count would give it away.
+    counts = (counts - np.bincount(truth.items, minlength=len(counts))).astype(np.int32)
+    parts, inputs_of_parts = [], []
+    for documents, rows in batches:
+        proposals = ranker.propose(rows, overrides_for(segments, documents))
+        parts.append(ranker.merge(proposals))
+        inputs_of_parts.append(ranker.describe(rows, proposals, parts[-1], counts))
+    merged, inputs = Best(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(inputs_of_parts)
+    del parts, inputs_of_parts
+    network = fitted_network(inputs, hits_of(ranking_of(merged), truth), ranker.model.settings.seed)
+    rank_by_probability(network, inputs, merged)
+    ranking = ranking_of(merged)
+    is_true = hits_of(ranking, truth)
+    return Calibration(network, best_thresholds(ranking, is_true, truth), *precision_curve(ranking, is_true))
+
+
+def hits_of(ranking: Ranking, truth: Lists) -> Bools:
+    said = (owners_of(ranking.offsets).astype(np.int64) << 32) + ranking.categories
+    return np.isin(said, (owners_of(truth.offsets).astype(np.int64) << 32) + truth.items)
+
+
+def fitted_network(inputs: F32Matrix, is_true: Bools, seed: int) -> F32Matrix:
+    network = np.random.default_rng(seed).normal(0, 0.2, (N_NETWORK_ROWS, LANES)).astype(np.float32)
+    network[FROM_INPUTS] = 0
+    network[FROM_INPUTS, :2] = -3, 2  # begin near the path score itself
+    n_steps = max(MIN_STEPS, N_EPOCHS * len(inputs) // BATCH)
+    fit_network(network, inputs, is_true, n_steps, DECAY / len(inputs), np.array([seed], np.uint64))
+    return network
+
+
+def best_thresholds(ranking: Ranking, is_true: Bools, truth: Lists) -> dict[str, float]:
+    """For each kind of F1, the threshold that maximises it when each document keeps its best label."""
+    scores = np.where(ranks_of(ranking) == 0, 1, ranking.scores)
+    order = np.argsort(-scores, kind="stable")
+    labels, true_labels = np.unique(truth.items, return_inverse=True)
+    label_of = np.where(np.isin(ranking.categories, labels), np.searchsorted(labels, ranking.categories), len(labels))
+    groupings = {  # each candidate's group, and each group's true labels
+        "micro-f1": (np.zeros(len(scores), np.int64), np.array([len(truth.items)])),
+        "macro-f1": (label_of, np.bincount(true_labels)),
+        "example-f1": (owners_of(ranking.offsets), np.diff(truth.offsets)),
+    }
+    stops = np.searchsorted(-scores[order], -THRESHOLDS, "right")
+
+    def best_threshold(groups: np.ndarray, n_true: np.ndarray) -> float:
+        groups, hits, n_groups = groups[order], is_true[order], len(n_true)
+        n_said = (np.bincount(groups[:stop], minlength=n_groups)[:n_groups] for stop in stops)
+        n_hits = (np.bincount(groups[:stop][hits[:stop]], minlength=n_groups) for stop in stops)
+        curve = np.array([np.mean(2 * hit / (said + n_true)) for said, hit in zip(n_said, n_hits, strict=True)])
+        window = np.ones(9)  # the top is flat, so a smooth curve finds its middle and not its noise
+        smooth = np.convolve(curve, window, "same") / np.convolve(np.ones(len(curve)), window, "same")
+        return float(np.median(THRESHOLDS[smooth >= smooth.max() - 1e-9]))
+
+    return {measure: best_threshold(*grouping) for measure, grouping in groupings.items()}
+
+
+def precision_curve(ranking: Ranking, is_true: Bools) -> tuple[np.ndarray, np.ndarray]:
+    """Descending cuts, and the precision of the labels from each up, less half its standard error."""
+    order = np.argsort(-ranking.scores, kind="stable")
+    scores = ranking.scores[order]
+    cuts = np.unique(scores[np.geomspace(min(MIN_LABELS, len(scores)), len(scores), 1000).astype(int).clip(1) - 1])[
+        ::-1
+    ]
+    n_said = np.searchsorted(-scores, -cuts, "right")
+    precisions = np.cumsum(is_true[order])[n_said - 1] / n_said
+    return cuts.copy(), (precisions - 0.5 * np.sqrt(precisions * (1 - precisions) / n_said)).astype(np.float32)

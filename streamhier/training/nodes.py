@@ -1,0 +1,90 @@
+"""Getting a node's rows ready for a learner: from the pool, renumbered if that pays, or as a stream."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.kernels.rows import Block, localise
+from streamhier.scratch import ScratchFile
+from streamhier.solver.problem import Problem
+from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, spans_of
+from streamhier.sparse import I32, LANES, U16, F32Matrix, lane_matrix
+from streamhier.training.budget import LOCAL_NONZEROS
+from streamhier.training.source import Pool, Source
+
+
+@dataclass(frozen=True)
+class NodeData:
+    """A node's documents and rows, with room for one problem at a time. Row i is `documents[i]`."""
+
+    documents: I32
+    rows: NodeRows
+    vocabulary: I32  # the model's number for each of the rows' features
+    weights: F32Matrix
+    duals: F32Matrix
+
+    def problem(self, settings: Settings, signs: U16, lanes: int, seed: int) -> Problem:
+        """A problem on this node, at zero. It takes over the arrays of the one before."""
+        self.weights.fill(0)
+        self.duals.fill(0)
+        return Problem(settings, signs, lanes, seed, self.weights, self.duals)
+
+
+class Workspace:
+    """One job's buffers. A node reuses those of the node before, so small nodes work in warm memory."""
+
+    def __init__(self, source: Source, pool: Pool | None, scratch: Path | None, cache_bytes: int) -> None:
+        self.source, self.pool, self.scratch, self.cache_bytes = source, pool, scratch, cache_bytes
+        self.marks = np.zeros(source.n_features // 64 + 1, np.uint64)
+        self.n_before = np.empty(len(self.marks), np.int32)
+        self.arena = np.empty(0, np.float32)
+
+    def carve(self, *lengths: int) -> list[np.ndarray]:
+        """Float32 arrays of these lengths, side by side in the arena, each from the start of a cache line."""
+        ends = np.cumsum([0, *(-(-length // LANES) * LANES for length in lengths)]).tolist()
+        if len(self.arena) < ends[-1]:
+            self.arena = np.empty(0, np.float32)
+            self.arena = lane_matrix(ends[-1] // LANES).reshape(-1)
+        return [self.arena[start : start + length] for start, length in zip(ends, lengths, strict=False)]
+
+    @contextmanager
+    def node(self, documents: I32) -> Iterator[NodeData]:
+        """These ascending documents as a node. They stream if there is no pool, and must be in it otherwise."""
+        if self.pool is not None:
+            yield self.from_pool(self.pool, documents)
+            return
+        with ScratchFile(self.scratch) as file:
+            rows = StreamedRows.write(self.source.stream(documents), file, self.cache_bytes)
+            yield self.with_all_features(documents, rows)
+
+    def with_all_features(self, documents: I32, rows: NodeRows) -> NodeData:
+        n_features = self.source.n_features
+        weights, duals = self.carve(LANES * (n_features + 1), LANES * len(documents))
+        vocabulary = np.arange(n_features, dtype=np.int32)
+        return NodeData(documents, rows, vocabulary, weights.reshape(-1, LANES), duals.reshape(-1, LANES))
+
+    def from_pool(self, pool: Pool, documents: I32) -> NodeData:
+        places = (
+            documents if len(pool.documents) == self.source.n_documents else np.searchsorted(pool.documents, documents)
+        )
+        spans = spans_of(pool.rows.offsets[places], pool.rows.offsets[places + 1], np.arange(len(documents)))
+        n_nonzeros, n_features = int(self.source.lengths[documents].sum(dtype=np.int64)), self.source.n_features
+        if n_nonzeros > LOCAL_NONZEROS * n_features:
+            return self.with_all_features(documents, ResidentRows(Block(spans, pool.rows.features, pool.rows.values)))
+        most = min(n_nonzeros, n_features)
+        features, values, duals, vocabulary, weights = self.carve(
+            n_nonzeros, n_nonzeros, LANES * len(documents), most, LANES * (most + 1)
+        )
+        block, vocabulary = Block(spans, features.view(np.int32), values), vocabulary.view(np.int32)
+        n_used = localise(pool.rows, block, self.marks, self.n_before, vocabulary)
+        return NodeData(
+            documents,
+            ResidentRows(block),
+            vocabulary[:n_used],
+            weights.reshape(-1, LANES)[: n_used + 1],
+            duals.reshape(-1, LANES),
+        )

@@ -1,0 +1,94 @@
+"""The plan: which tasks there are, which share a pool of rows, which stream, and which form one job.
+
+A task is a node and a group of up to LANES of its children. A job is a range of tasks whose weights are
+committed as one segment. A batch is a run of jobs whose documents fit in the pool together.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhier.hierarchy.forest import Forest
+from streamhier.hierarchy.index import children_first
+from streamhier.kernels.graph import longest_depths
+from streamhier.kernels.index import measure_nodes
+from streamhier.sparse import I32, I64, LANES, offsets_of, spans_within
+from streamhier.training.budget import NONZERO_BYTES, Budget
+from streamhier.training.postings import ForestIndex
+
+STREAMED = -1  # the batch of a node that fits in no pool
+TASK_COST = 5_000  # a task's cost is its node's non-zeros, and this for the overhead
+ROW_COST = 8
+JOB_COSTS = (6_000_000, 150_000_000)  # a smaller job wastes its commit, and a larger one loses too much in a crash
+N_JOBS = 40  # to aim for between those bounds
+
+
+class Job(NamedTuple):
+    first_task: int
+    stop_task: int
+    batch: int
+    n_bytes: int
+    cost: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Arrays with an entry for each task, in the order of the stored weights; and the batches' sizes."""
+
+    nodes: I32
+    groups: I32
+    batches: I32
+    n_rows: I64
+    n_nonzeros: I64
+    batch_bytes: I64
+
+    @classmethod
+    def of(cls, forest: Forest, index: ForestIndex, lengths: I32, budget: Budget) -> "Plan":
+        order = children_first(forest.children)
+        depths = longest_depths(forest.children, order)
+        # Depth-first, a subtree's nodes follow each other and so share a pool. An only child always passes.
+        nodes = order[forest.n_children[order] > 1][::-1].copy()
+        pool_bytes = budget.pool_bytes
+        n_rows, n_nonzeros, batches, sizes = measure_nodes(index.files, nodes, lengths, pool_bytes // NONZERO_BYTES)
+        batches[budget.rows_bytes(n_rows, n_nonzeros) > budget.working_bytes - pool_bytes] = STREAMED
+        # Within a batch, level by level: large nodes start early, and prediction reads each level in one piece.
+        chosen = np.lexsort((depths[nodes], batches))
+        n_groups = -(-forest.n_children[nodes[chosen]] // LANES)
+        groups = np.arange(n_groups.sum()) - np.repeat(offsets_of(n_groups)[:-1], n_groups)
+        chosen = np.repeat(chosen, n_groups)
+        return cls(
+            nodes[chosen],
+            groups.astype(np.int32),
+            batches[chosen],
+            n_rows[chosen],
+            n_nonzeros[chosen],
+            NONZERO_BYTES * sizes,
+        )
+
+    def jobs(self, budget: Budget) -> list[Job]:
+        costs = self.n_nonzeros + ROW_COST * self.n_rows + TASK_COST
+        job_cost = int(np.clip(costs.sum() // N_JOBS, *JOB_COSTS))
+        needs = budget.rows_bytes(self.n_rows, self.n_nonzeros)
+        # A job has one batch, and one node if that streams.
+        keys = np.where(self.batches == STREAMED, -1 - self.nodes, self.batches)
+        bounds = [0, *(np.flatnonzero(np.diff(keys)) + 1).tolist(), len(keys)]
+        jobs = []
+        for low, high in zip(bounds, bounds[1:], strict=False):
+            for start, stop in spans_within(offsets_of(costs[low:high]), job_cost):
+                tasks, batch = slice(low + start, low + stop), int(self.batches[low])
+                n_bytes = budget.streaming_job_bytes(int(self.n_rows[low])) if batch == STREAMED else needs[tasks].max()
+                jobs.append(Job(tasks.start, tasks.stop, batch, int(n_bytes), int(costs[tasks].sum())))
+        return jobs
+
+    def projected_peak(self, budget: Budget, n_threads: int) -> int:
+        """The most memory that solving holds on this many threads."""
+        largest: dict[int, list[int]] = {}
+        for job in self.jobs(budget):
+            largest.setdefault(job.batch, []).append(job.n_bytes)
+        needs = {batch: sum(sorted(sizes)[-n_threads:]) for batch, sizes in largest.items()}
+        streaming = needs.pop(STREAMED, 0)
+        pooled = (
+            int(self.batch_bytes[batch]) + max(need, n_threads * budget.reader_bytes) for batch, need in needs.items()
+        )
+        return budget.resident_bytes + min(budget.working_bytes, streaming + max(pooled, default=0))

@@ -1,0 +1,74 @@
+"""The leaf-ID index during training: from the corpus's leaves to the documents under any node of a forest."""
+
+from pathlib import Path
+
+import numpy as np
+
+from streamhier.hierarchy.forest import Forest
+from streamhier.hierarchy.index import index_leaves
+from streamhier.kernels.index import IndexFiles, copy_documents, documents_under, positives_among
+from streamhier.scratch import ScratchFile
+from streamhier.sparse import I32, I64, U16
+from streamhier.training.source import HELD, TRAINING, Source
+
+
+def copied(source: ScratchFile, starts: I64, stops: I64, is_kept: np.ndarray) -> tuple[ScratchFile, I64]:
+    """A new file with these spans of documents, less those not kept, and the spans' offsets in it."""
+    target = ScratchFile(source.folder)
+    try:
+        return target, copy_documents(source.descriptor, starts, stops, is_kept, target.descriptor)
+    except OSError as error:
+        raise target.failure(error) from None
+
+
+class LabelDocuments:
+    """Each label's training documents, in a scratch file, in the corpus's order of leaves."""
+
+    def __init__(self, source: Source, scratch: Path | None) -> None:
+        group = source.corpus.group
+        self.is_trained = (source.roles == TRAINING) | (source.roles == HELD)
+        with ScratchFile(scratch) as stored:
+            for chunk in group.array("index/leaf_documents").chunks():
+                stored.append(chunk)
+            offsets = group.get("index/leaf_offsets")
+            self.file, self.offsets = copied(stored, offsets[:-1], offsets[1:], self.is_trained)
+        self.categories: I32 = group.get("index/leaf_categories")
+        self.n_categories = source.corpus.facts.n_categories
+
+    @property
+    def labels(self) -> I32:
+        """The categories that have training documents, ascending."""
+        return np.sort(self.categories[np.diff(self.offsets) > 0])
+
+    def spans_of(self, categories: I32) -> tuple[I64, I64]:
+        leaf_of = np.zeros(self.n_categories, np.int32)
+        leaf_of[self.categories] = np.arange(len(self.categories))
+        return self.offsets[leaf_of[categories]], self.offsets[leaf_of[categories] + 1]
+
+    def document_counts(self) -> I32:
+        counts = np.zeros(self.n_categories, np.int32)
+        counts[self.categories] = np.diff(self.offsets)
+        return counts
+
+
+class ForestIndex:
+    """Node → leaves → documents for a forest. Any thread may ask."""
+
+    def __init__(self, forest: Forest, labelled: LabelDocuments) -> None:
+        self.run_file = ScratchFile(labelled.file.folder)
+        leaves = index_leaves(forest.children, forest.n_children == 0, self.run_file)
+        spans = labelled.spans_of(forest.categories[leaves.leaf_nodes])
+        self.document_file, offsets = copied(labelled.file, *spans, labelled.is_trained)
+        self.files = IndexFiles(
+            self.run_file.descriptor, leaves.run_starts, leaves.run_stops, self.document_file.descriptor, offsets
+        )
+        self.n_words = len(labelled.is_trained) // 64 + 1
+        self.n_bytes = self.run_file.n_bytes + 4 * int(offsets[-1])
+
+    def documents(self, nodes: I32) -> I32:
+        """The distinct documents under any of the nodes, ascending."""
+        return documents_under(self.files, nodes, np.zeros(self.n_words, np.uint64))
+
+    def signs(self, children: I32, documents: I32) -> U16:
+        """For each of the documents, a bit for each of the children that it is under."""
+        return positives_among(self.files, children, documents, np.zeros(self.n_words, np.uint64))

@@ -1,0 +1,86 @@
+"""`train`: plan, solve the jobs that are not yet committed, and finish."""
+
+from pathlib import Path
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.memory import format_size
+from streamhier.progress import Progress
+from streamhier.store.corpus import Corpus
+from streamhier.store.segments import segment_name
+from streamhier.training.budget import NONZERO_BYTES, Budget
+from streamhier.training.finish import finish
+from streamhier.training.plan import STREAMED, Job
+from streamhier.training.prepare import prepare
+from streamhier.training.scheduler import run_jobs
+from streamhier.training.source import Pool
+from streamhier.training.summary import PlanSummary
+from streamhier.training.tasks import Context, train_job
+from streamhier.training.workfolder import WorkFolder, committed
+
+SECONDS_PER_COST = {"squared-hinge": 25e-9, "hinge": 60e-9}  # on one core; for the dry run's rough time only
+
+
+def summarise(context: Context, n_threads: int) -> PlanSummary:
+    plan, budget, settings = context.plan, context.budget, context.source.settings
+    jobs, is_streamed = plan.jobs(budget), plan.batches == STREAMED
+    streams = np.sort(plan.n_nonzeros[is_streamed])[-n_threads:]
+    return PlanSummary(
+        n_classifiers=len(context.forest.children.items),
+        n_tasks=len(plan.nodes),
+        n_streaming_tasks=int(is_streamed.sum()),
+        n_jobs=len(jobs),
+        limit_bytes=budget.limit_bytes,
+        projected_peak_bytes=max(plan.projected_peak(budget, n_threads), budget.other_phases_peak()),
+        scratch_bytes=context.index.n_bytes + 8 * budget.facts.n_labels + NONZERO_BYTES * int(streams.sum()),
+        rough_seconds=sum(job.cost for job in jobs) * SECONDS_PER_COST[settings.loss] / n_threads,
+    )
+
+
+def plan_only(
+    corpus: Corpus, settings: Settings, budget: Budget, scratch: Path | None, n_threads: int, progress: Progress
+) -> PlanSummary:
+    return summarise(prepare(corpus, settings, budget, None, scratch, n_threads, progress), n_threads)
+
+
+def unfinished_jobs(context: Context, folder: WorkFolder, progress: Progress) -> list[Job]:
+    """The jobs without a whole segment. What a killed run left of them is removed."""
+    jobs, weights = context.plan.jobs(context.budget), folder.work.child("weights")
+    present, left = set(weights.names()), []
+    for job in jobs:
+        name = segment_name(job.first_task)
+        if name not in present or not committed(weights.child(name), "segment"):
+            left.append(job)
+            if name in present:
+                weights.child(name).remove()
+    if folder.is_resumed:
+        n_tasks = len(context.plan.nodes)
+        n_done = n_tasks - sum(job.stop_task - job.first_task for job in left)
+        progress.note(f"Resuming {folder.model}: {n_done:,} of {n_tasks:,} tasks are done.")
+    return left
+
+
+def train_model(
+    corpus: Corpus,
+    settings: Settings,
+    budget: Budget,
+    folder: WorkFolder,
+    scratch: Path | None,
+    n_threads: int,
+    progress: Progress,
+) -> None:
+    context = prepare(corpus, settings, budget, folder.work, scratch, n_threads, progress)
+    plan, jobs = summarise(context, n_threads), unfinished_jobs(context, folder, progress)
+    progress.note(
+        f"{plan.n_classifiers:,} edges in {plan.n_tasks:,} tasks, of which {plan.n_streaming_tasks:,} stream. "
+        f"Projected peak {format_size(plan.projected_peak_bytes)}."
+    )
+    progress.start("Training", sum(job.cost for job in jobs))
+
+    def run(job: Job, pool: Pool | None) -> None:
+        train_job(context, job, pool, folder.work)
+        progress.advance(job.cost)
+
+    run_jobs(context, jobs, run, n_threads)
+    finish(context, folder, progress)

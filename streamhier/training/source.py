@@ -1,0 +1,118 @@
+"""The corpus as training sees it: a role for each document, and rows that are renumbered and weighted."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.kernels.rows import copy_rows, weigh
+from streamhier.sparse import I32, Rows, offsets_of
+from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.training.budget import MAX_HELD
+
+UNLABELLED, TRAINING, HELD, LEFT_OUT = range(4)  # HELD fits the decision rule; LEFT_OUT is `--holdout`
+HELD_SHARE = 0.1
+MIN_HELD = 200  # a rule fitted on fewer documents is worse than a fixed one
+PIECE_SIZE = 1 << 18  # non-zeros and rows read at a time
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows of some documents, in memory."""
+
+    documents: I32  # ascending
+    rows: Rows
+
+
+class Source:
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        self.corpus, self.settings = corpus, settings
+        self.n_documents, self.n_features = corpus.facts.n_documents, corpus.facts.n_features
+        self.lengths = np.diff(corpus.group.get("documents/offsets")).astype(np.int32)
+        ends = np.cumsum(self.lengths + 1, dtype=np.int64)
+        cuts = np.searchsorted(ends, np.arange(PIECE_SIZE, ends[-1], PIECE_SIZE))
+        self.piece_bounds = np.unique(np.concatenate([[0], cuts, [self.n_documents]]))
+        del ends
+        self.roles = self.assign_roles()
+        counts = self.document_counts()
+        # Frequent features come first, so that the weights in most use share pages and stay in the cache.
+        by_frequency = np.argsort(-counts, kind="stable")
+        self.ranks = np.empty(self.n_features, np.int32)
+        self.ranks[by_frequency] = np.arange(self.n_features, dtype=np.int32)
+        counts = counts[by_frequency]
+        del by_frequency
+        n_fitted = self.n_documents - np.count_nonzero(self.roles == LEFT_OUT)
+        self.idf = ((1 + np.log((1 + n_fitted) / (1 + counts))) * (counts > 0)).astype(np.float32)
+        self.scale = 1.0 if settings.weighting == "tfidf" else self.typical_length()
+
+    def typical_length(self) -> float:
+        """The length of the first rows, at least 1. Weights shrink as rows grow, and so must the smallest kept."""
+        rows = next(self.stream(np.arange(self.piece_bounds[1], dtype=np.int32)))
+        return max(1.0, float(np.sqrt(np.square(rows.values, dtype=np.float64).sum() / self.piece_bounds[1])))
+
+    def assign_roles(self) -> np.ndarray:
+        roles = (np.diff(self.corpus.group.get("documents/label_offsets")) > 0).astype(np.uint8)
+        labelled = np.flatnonzero(roles).astype(np.int32)
+        np.random.default_rng(self.settings.seed).shuffle(labelled)
+        n_left_out = min(int(np.ceil(self.settings.holdout * len(labelled))), len(labelled) - 1)
+        n_held = min(int(HELD_SHARE * (len(labelled) - n_left_out)), MAX_HELD)
+        roles[labelled[:n_left_out]] = LEFT_OUT
+        if self.settings.rule == "calibrated" and n_held >= MIN_HELD:
+            roles[labelled[n_left_out : n_left_out + n_held]] = HELD
+        return roles
+
+    def document_counts(self) -> I32:
+        """For each feature, the documents that have it and are not left out."""
+        counts = self.corpus.group.get("features/document_counts")
+        reader = DocumentReader(self.corpus)
+        for start, stop, chosen in self.pieces(self.documents_in(LEFT_OUT)):
+            rows = reader.rows(start, stop)
+            is_chosen = np.zeros(stop - start, bool)
+            is_chosen[chosen - start] = True
+            np.subtract.at(counts, rows.features[np.repeat(is_chosen, np.diff(rows.offsets))], np.int32(1))
+        return counts
+
+    def documents_in(self, role: int) -> I32:
+        return np.flatnonzero(self.roles == role).astype(np.int32)
+
+    def pieces(self, documents: I32) -> Iterator[tuple[int, int, I32]]:
+        """Cut ascending documents into pieces that are quick to read: a range, and the documents within it."""
+        for chosen in np.split(documents, np.searchsorted(documents, self.piece_bounds[1:-1].astype(np.int32))):
+            if len(chosen):
+                yield int(chosen[0]), int(chosen[-1]) + 1, chosen
+
+    def fill(self, reader: DocumentReader, documents: I32, rows: Rows) -> None:
+        """Read these documents into the places that `rows.offsets` gives."""
+        done = 0
+        for start, stop, chosen in self.pieces(documents):
+            target = rows._replace(offsets=rows.offsets[done : done + len(chosen) + 1])
+            copy_rows(reader.rows(start, stop), chosen - np.int32(start), self.ranks, target)
+            if self.settings.weighting == "tfidf":
+                weigh(target, self.idf)
+            done += len(chosen)
+
+    def empty_rows(self, documents: I32) -> Rows:
+        offsets = offsets_of(self.lengths[documents])
+        return Rows(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
+
+    def stream(self, documents: I32) -> Iterator[Rows]:
+        """The rows of ascending documents, a piece at a time."""
+        reader = DocumentReader(self.corpus)
+        for _, _, chosen in self.pieces(documents):
+            rows = self.empty_rows(chosen)
+            self.fill(reader, chosen, rows)
+            yield rows
+
+    def load(self, documents: I32, n_readers: int) -> Pool:
+        """The rows of ascending documents, in one sweep over the corpus."""
+        rows = self.empty_rows(documents)
+        bounds = np.linspace(0, len(documents), n_readers + 1).astype(int)
+
+        def fill_part(start: int, stop: int) -> None:
+            self.fill(DocumentReader(self.corpus), documents[start:stop], rows._replace(offsets=rows.offsets[start:]))
+
+        with ThreadPoolExecutor(n_readers) as threads:
+            list(threads.map(fill_part, bounds[:-1], bounds[1:]))
+        return Pool(documents, rows)
