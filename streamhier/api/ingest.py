@@ -1,0 +1,136 @@
+"""Making a corpus, from files or from data in memory."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from streamhier.errors import InputError, StoreError
+from streamhier.formats.options import Reading, text_settings
+from streamhier.formats.source import total_bytes
+from streamhier.ingestion.target import Target
+from streamhier.kernels.cache import precompile
+from streamhier.memory import Limit, resolve_threads
+from streamhier.progress import SILENT, Progress
+from streamhier.store.group import digest_of
+from streamhier.store.location import Location
+from streamhier.store.replace import building, finished_store, sole_writer
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class IngestSummary:
+    """What a corpus holds, and what ingest had to settle."""
+
+    n_documents: int
+    n_features: int
+    n_nonzeros: int
+    n_categories: int
+    n_edges: int
+    n_leaves: int  # categories that label a document
+    n_unlabelled: int  # documents
+    n_featureless: int  # documents
+    n_unknown_labels: int  # distinct labels that the hierarchy lacks
+    n_cycle_edges: int  # edges that training drops
+    n_dropped_features: int  # rare terms beyond `max_features`
+    was_up_to_date: bool  # whether the corpus was there already, from the same inputs
+
+
+def summary_of(facts: dict[str, Any], was_up_to_date: bool = False) -> IngestSummary:
+    known = facts | {"was_up_to_date": was_up_to_date}
+    return IngestSummary(**{field.name: known[field.name] for field in fields(IngestSummary)})
+
+
+def content_hash(path: str) -> str:
+    digest = xxhash.xxh3_128()
+    with open(path, "rb") as file:
+        while piece := file.read(1 << 20):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+def in_the_way(location: Location, reason: str = "") -> StoreError:
+    return StoreError(f"{location} exists already{reason}. Pass --overwrite to replace it, or choose another path")
+
+
+def ingest(
+    paths: PathLike | Sequence[PathLike],
+    hierarchy: PathLike | None = None,
+    corpus: PathLike = "corpus.zarr",
+    *,
+    names: PathLike | None = None,
+    reading: Reading | None = None,
+    word_pairs: bool = False,
+    max_features: int | None = None,
+    mem_limit: str | int | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+    scratch_dir: PathLike | None = None,
+    progress: Progress = SILENT,
+) -> IngestSummary:
+    """Read files of labelled documents and a taxonomy into a corpus. The arguments are those of the command."""
+    limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
+    limit.spare(0, "ingest")
+    reading, text = reading or Reading(), text_settings(word_pairs, max_features)
+    files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    hierarchy_path, names_path = (None if path is None else os.fspath(path) for path in (hierarchy, names))
+    total_bytes(files)
+    inputs = [*files, hierarchy_path, names_path]
+    fingerprint = None
+    if total_bytes([path for path in inputs if path is not None]) is not None:
+        fingerprint = digest_of([[path and content_hash(path) for path in inputs], asdict(reading), text])
+    with sole_writer(location):
+        found = finished_store(location, "corpus", overwrite)
+        if found is not None and not overwrite:
+            if fingerprint is None or found.facts["fingerprint"] != fingerprint:
+                raise in_the_way(location, ", made from other inputs or options" if fingerprint else "")
+            return summary_of(found.facts, was_up_to_date=True)
+        precompile("streamhier.ingestion.files", limit, progress)
+        from streamhier.ingestion.files import ingest_files
+
+        with building(location) as work:
+            scratch = Path(scratch_dir) if scratch_dir else location.folder
+            target = Target(work, limit, n_threads, scratch, progress, fingerprint)
+            return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target))
+
+
+def ingest_data(
+    documents: Any,
+    labels: Iterable[Any],
+    hierarchy: PathLike | Iterable[tuple[Any, Any]] | None = None,
+    corpus: PathLike = "corpus.zarr",
+    *,
+    names: Mapping[Any, str] | None = None,
+    word_pairs: bool = False,
+    max_features: int | None = None,
+    mem_limit: str | int | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+    scratch_dir: PathLike | None = None,
+    progress: Progress = SILENT,
+) -> IngestSummary:
+    """Make a corpus from an iterable of texts, or from a SciPy sparse matrix with one row a document.
+
+    `labels` has a label or a list of labels for each document. `hierarchy` is (parent, child) pairs, or a
+    file. The limit does not count the memory that the caller holds.
+    """
+    limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
+    limit.spare(0, "ingest")
+    text = text_settings(word_pairs, max_features)
+    if isinstance(documents, str | bytes | os.PathLike):
+        raise InputError("the documents are a single string. Pass a list of texts, or call ingest to read files")
+    pairs = os.fspath(hierarchy) if isinstance(hierarchy, os.PathLike) else hierarchy
+    with sole_writer(location):
+        if finished_store(location, "corpus", overwrite) is not None and not overwrite:
+            raise in_the_way(location)
+        precompile("streamhier.ingestion.arrays", limit, progress)
+        from streamhier.ingestion.arrays import ingest_arrays
+
+        with building(location) as work:
+            scratch = Path(scratch_dir) if scratch_dir else location.folder
+            target = Target(work, limit, n_threads, scratch, progress, None)
+            return summary_of(ingest_arrays(documents, labels, pairs, names or {}, text, target))

@@ -1,0 +1,45 @@
+"""What a user may say about how files are to be read. Most files need none of it."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+from streamhier.errors import SettingsError
+
+FORMATS = ("svmlight", "jsonl", "csv", "parquet", "lines")
+TOKENISER = 1  # changes whenever some text would get other feature ids
+DEFAULT_MAX_FEATURES = 1_000_000
+MOST_FEATURES = 2**28 - 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read files of documents. Whatever is left out is worked out from each file."""
+
+    format: str | None = None  # one of FORMATS; "csv" covers tabs and semicolons too
+    encoding: str | None = None  # needed only for files that are not in Unicode
+    id_column: str | None = None  # by default "id", if there is one
+    text_columns: tuple[str, ...] = ("text",)
+    labels_column: str | None = None  # by default "labels" or "label"
+    label_separator: str | None = None  # between the labels in one cell
+    path_separator: str = ">"  # between the steps of a path such as Home > Kitchen
+
+    def __post_init__(self) -> None:
+        columns = (self.text_columns,) if isinstance(self.text_columns, str) else tuple(self.text_columns)
+        object.__setattr__(self, "text_columns", columns)
+        if self.format not in (None, *FORMATS):
+            raise SettingsError(f"unknown input format {self.format!r}: choose from {', '.join(FORMATS)}")
+        if not columns or self.label_separator == "" or not self.path_separator.strip():
+            raise SettingsError("--text-column, --label-separator and --path-separator cannot be empty")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except LookupError:
+            raise SettingsError(f"unknown encoding {self.encoding!r}: write it as cp1252, latin-1 or gbk") from None
+
+
+def text_settings(word_pairs: bool = False, max_features: int | None = None) -> dict[str, Any]:
+    """The fact `text` of a corpus that is made from raw text."""
+    n_kept = DEFAULT_MAX_FEATURES if max_features is None else int(max_features)
+    if not 1 <= n_kept <= MOST_FEATURES:
+        raise SettingsError(f"--max-features must be from 1 to {MOST_FEATURES:,}, not {max_features}")
+    return {"tokeniser": TOKENISER, "word_pairs": bool(word_pairs), "max_features": n_kept}

@@ -1,0 +1,87 @@
+"""Numeric documents: LSHTC, LIBSVM, Kaggle and Extreme Classification Repository files."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhier.errors import InputError
+from streamhier.formats.batch import Batch, Piece, tidy_documents
+from streamhier.formats.source import Block, Source, quoted
+from streamhier.kernels.svmlight import BAD_FEATURE, BAD_VALUE, NO_COLON, NO_COMMA, Parsed, parse_lines
+from streamhier.sparse import Strings
+
+KAGGLE_HEADER = re.compile(r'[ \t",;]*(id[ \t",;]+)?data[ \t",;]*', re.IGNORECASE)
+COUNTS_HEADER = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*")  # documents, features, labels
+DOCUMENT = re.compile(r'(?:[^\s,]+,\s?)*+[^\s:]*+(?:[\s"]*+(?:qid|\d++):[-+.\deE]++)++[\s",;]*+(?:#.*)?')
+FAULTS = {
+    NO_COLON: "{} is not feature:value. Labels come first, with commas between them",
+    BAD_FEATURE: "{} does not start with a feature id, which is a whole number from 0 to 2^64 - 1",
+    BAD_VALUE: "{} does not end with a finite number that fits 32-bit floating point",
+    NO_COMMA: "expected a document's id and a comma, as the header says, but found {}",
+}
+
+
+class Header(NamedTuple):
+    n_lines: int = 0  # up to and including it
+    text: str = ""
+    has_ids: bool = False
+    n_documents: int | None = None
+
+
+def find_header(head: str) -> Header:
+    """A header stands before the first document. Only Kaggle's, which cannot be a mistake, may follow a title."""
+    is_first = True
+    for number, line in enumerate(head.split("\n", 50)[:-1], 1):
+        if kaggle := KAGGLE_HEADER.fullmatch(line):
+            return Header(number, line, has_ids=bool(kaggle[1]))
+        if is_first and (counts := COUNTS_HEADER.fullmatch(line)):
+            return Header(number, line, n_documents=int(counts[1]))
+        if DOCUMENT.fullmatch(line):
+            break
+        is_first = is_first and line.strip()[:1] in ("", "#")
+    return Header()
+
+
+def looks_numeric(head: str) -> bool:
+    """Whether these first lines have a header of ours, or are mostly documents with features."""
+    lines = [line for line in head.split("\n", 50)[:-1] if ":" in line and not line.startswith("#")]
+    return find_header(head).n_lines > 0 or 2 * sum(bool(DOCUMENT.fullmatch(line)) for line in lines) > len(lines)
+
+
+def svmlight_pieces(source: Source, piece_bytes: int) -> Iterator[Piece]:
+    header = find_header(source.head)
+    for first_line, text in source.blocks(piece_bytes):
+        if header.n_lines:
+            if first_line == 1:
+                first_line, text = header.n_lines + 1, text.split("\n", header.n_lines)[-1]
+            text = f"\n{text}".replace(f"\n{header.text}\n", "\n\n")[1:]  # shards joined into one file repeat it
+        yield Piece(len(text), partial(parse_block, Block(first_line, text), header, source.name))
+    if (header.n_documents or 0) > source.n_lines - header.n_lines:
+        source.progress.warn(f"{source.name} has fewer than the {header.n_documents:,} documents that its header says.")
+
+
+def parse_block(block: Block, header: Header, name: str) -> Batch:
+    data = bytearray(block.text.replace("\xa0", " "), "utf-8")
+    text = np.frombuffer(data, np.uint8)
+    n_lines, most_features = np.count_nonzero(text == ord("\n")), len(text) // 4 + 1
+    out = Parsed(
+        offsets=np.zeros(n_lines + 1, np.int64),
+        features=np.empty(most_features, np.uint64),
+        values=np.empty(most_features, np.float32),
+        label_offsets=np.zeros(n_lines + 1, np.int64),
+        labels=np.empty(len(text), np.uint8),
+        id_offsets=np.zeros(n_lines + 1, np.int64),
+        ids=np.empty(len(text) if header.has_ids else 0, np.uint8),
+    )
+    n_documents, n_label_bytes, fault, at = parse_lines(text, header.has_ids, header.n_documents is not None, out)
+    if fault:
+        start = data.rfind(b"\n", 0, at) + 1 if fault == NO_COMMA else at
+        token = data[start : start + 200].split()[0].decode(errors="replace")
+        raise InputError.at(name, block.first_line + data.count(b"\n", 0, at), FAULTS[fault].format(quoted(token)))
+    rows = slice(n_documents + 1)
+    ids = Strings(out.id_offsets[rows], out.ids[: out.id_offsets[n_documents]].copy()) if header.has_ids else None
+    labels = out.labels[:n_label_bytes].tobytes().decode().split("\n")[:-1]
+    return Batch(tidy_documents(out.offsets[rows], out.features, out.values, ids), out.label_offsets[rows], labels)

@@ -1,0 +1,1 @@
+"""The ingest workflow: from batches of labelled documents to a corpus."""

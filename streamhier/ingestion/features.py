@@ -1,0 +1,68 @@
+"""Writing the features of numeric documents. Every id is kept, and numbered when first seen."""
+
+import numpy as np
+
+from streamhier.errors import InputError
+from streamhier.formats.options import MOST_FEATURES
+from streamhier.ingestion.budget import Budget
+from streamhier.kernels.ingest import number_features
+from streamhier.kernels.table import build_slots
+from streamhier.sparse import I32, I64, U64, Documents, Rows
+from streamhier.store.group import GroupWriter
+
+FEATURE_BYTES = 24  # an id, a count and two slots; and the old ids, for half as many, while the table grows
+
+
+class RowWriter:
+    """Appends rows to the corpus's documents."""
+
+    def __init__(self, group: GroupWriter) -> None:
+        self.offsets = group.appender("documents/offsets", np.int64)
+        self.features = group.appender("documents/features", np.int32)
+        self.values = group.appender("documents/values", np.float32)
+        self.offsets.append(np.zeros(1, np.int64))
+        self.longest = self.n_featureless = 0
+
+    def append(self, rows: Rows) -> None:
+        lengths: I64 = np.diff(rows.offsets)
+        self.longest = max(self.longest, int(lengths.max(initial=0)))
+        self.n_featureless += int(np.count_nonzero(lengths == 0))
+        self.offsets.append(rows.offsets[1:] + self.features.length)
+        self.features.append(rows.features)
+        self.values.append(rows.values)
+
+
+class AllFeatures:
+    def __init__(self, rows: RowWriter, budget: Budget) -> None:
+        self.rows, self.budget = rows, budget
+        self.ids, self.counts, self.slots = np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0, np.int32)
+        self.n_features = self.n_dropped = 0
+        self.grow()
+
+    def grow(self) -> None:
+        if self.n_features == MOST_FEATURES:
+            raise InputError(f"the documents have more than {MOST_FEATURES:,} distinct features, which is the limit")
+        capacity = min(max(1 << 12, 2 * self.n_features), MOST_FEATURES)
+        self.budget.hold("distinct features", FEATURE_BYTES * capacity)
+        del self.slots
+        self.slots = build_slots(self.ids, capacity)
+        ids, self.ids = self.ids, np.empty(capacity, np.uint64)
+        self.ids[: len(ids)] = ids
+        del ids
+        self.counts = np.pad(self.counts, (0, capacity - len(self.counts)))
+
+    def add(self, documents: Documents) -> None:
+        places, start = np.empty(len(documents.features), np.int32), 0
+        while start < len(places):
+            span = slice(start, start + (1 << 14))  # its slots and ids stay in the cache between the kernel's loops
+            n_done, self.n_features = number_features(
+                self.slots, self.ids, self.counts, self.n_features, documents.features[span], places[span]
+            )
+            if n_done < len(places[span]):
+                self.grow()
+            start += n_done
+        self.rows.append(Rows(documents.offsets, places, documents.values))
+
+    def finish(self) -> tuple[U64, I32]:
+        """The features' ids, and how many documents have each."""
+        return self.ids[: self.n_features], self.counts[: self.n_features]

@@ -1,0 +1,36 @@
+"""Reading, parsing and writing at the same time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from streamhier.formats.batch import Batch, Piece
+from streamhier.ingestion.budget import Budget
+
+PIECE_BYTES = 1 << 19
+IN_FLIGHT_BYTES = 5 * PIECE_BYTES
+GROWTH = 20  # the most memory that a byte of input takes on its way
+
+
+def run_pieces(pieces: Iterable[Piece], write: Callable[[Batch], None], n_threads: int, budget: Budget) -> None:
+    """Read in this thread, parse on a pool, and write in input order on one more thread."""
+    waiting: deque[tuple[int, Future[None]]] = deque()
+    largest = IN_FLIGHT_BYTES
+
+    def write_parsed(parsing: Future[Batch], previous: Future[None] | None) -> None:
+        if previous is None or previous.exception() is None:
+            write(parsing.result())
+
+    with ThreadPoolExecutor(n_threads) as parsers, ThreadPoolExecutor(1) as writer:
+        for piece in pieces:
+            largest = max(largest, piece.n_bytes)
+            budget.hold("longest document", GROWTH * largest)
+            if n_threads == 1:
+                write(piece.parse())
+                continue
+            while waiting and sum(n_bytes for n_bytes, _ in waiting) + piece.n_bytes > IN_FLIGHT_BYTES:
+                waiting.popleft()[1].result()
+            previous = waiting[-1][1] if waiting else None
+            waiting.append((piece.n_bytes, writer.submit(write_parsed, parsers.submit(piece.parse), previous)))
+        for _, writing in waiting:
+            writing.result()

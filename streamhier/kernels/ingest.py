@@ -1,0 +1,37 @@
+"""Numbering features as they come, and turning documents' labels into leaves' documents."""
+
+from streamhier.kernels.jit import kernel
+from streamhier.kernels.table import slot_of
+from streamhier.sparse import I32, I64, U64
+
+
+@kernel
+def number_features(slots: I32, ids: U64, counts: I32, n_known: int, features: U64, places: I32) -> tuple[int, int]:
+    """Find each feature's place in `ids`, appending new ones, and count it. Stops early when `ids` is full.
+
+    Returns the features done, and the ids now known.
+    """
+    for item in range(len(features)):  # a loop of lookups alone lets the cache misses overlap
+        places[item] = slots[slot_of(slots, ids, features[item])]
+    for item in range(len(features)):
+        if places[item] < 0:
+            slot = slot_of(slots, ids, features[item])
+            if slots[slot] < 0:
+                if n_known == len(ids):
+                    return item, n_known
+                slots[slot], ids[n_known] = n_known, features[item]
+                n_known += 1
+            places[item] = slots[slot]
+        counts[places[item]] += 1
+    return len(features), n_known
+
+
+@kernel
+def deal_documents(pairs: I64, leaf_of: I32, cursors: I64, window_start: int, window: I32) -> None:
+    """Give each (document, category) pair its leaf's next place, and keep the documents that fall in the window."""
+    for pair in pairs:
+        leaf = leaf_of[pair & 0xFFFFFFFF]
+        place = cursors[leaf] - window_start
+        cursors[leaf] += 1
+        if 0 <= place < len(window):
+            window[place] = pair >> 32

@@ -1,0 +1,67 @@
+"""The tokeniser. A term's feature id is a 64-bit hash of its characters, so it needs no vocabulary."""
+
+import numpy as np
+
+from streamhier.kernels.jit import helper, kernel
+from streamhier.kernels.random import mix
+from streamhier.sparse import I32, I64, U8, U64
+
+GAP, LETTER, MARK, SPACELESS, INVISIBLE = range(5)  # the kinds of character
+SEED, PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
+
+
+@helper
+def decode(text: U8, at: int) -> tuple[int, int]:
+    """The character at this place of valid UTF-8, and the place of the next."""
+    first = np.int64(text[at])
+    if first < 0x80:
+        return int(first), at + 1
+    length = 2 + (first >= 0xE0) + (first >= 0xF0)
+    character = first & (0x7F >> length)
+    for place in range(at + 1, at + length):
+        character = character << 6 | text[place] & 0x3F
+    return int(character), int(at + length)
+
+
+@helper
+def absorb(state: np.uint64, word: np.uint64) -> np.uint64:
+    state = (state ^ word) * PRIME
+    return state ^ (state >> np.uint64(29))
+
+
+@kernel
+def hash_terms(text: U8, bounds: I64, kinds: U8, word_pairs: bool, offsets: I64, terms: U64, spans: I32) -> None:
+    """Write the terms of the documents that `bounds` cut from the text. There is at most one term a byte.
+
+    A unit is a run of letters or, in a script without spaces, one character; either takes the marks after it.
+    Each unit is a term. So are two spaceless units that touch and, with `word_pairs`, any two in a row.
+    Unless `spans` is empty, it gets each term's start and stop.
+    """
+    n_terms = 0
+    for document in range(len(bounds) - 1):
+        at, end = bounds[document], bounds[document + 1]
+        last, last_start, spaceless_stop = np.uint64(0), -1, -1
+        while at < end:
+            start = at
+            character, at = decode(text, at)
+            kind = kinds[min(character, len(kinds) - 1)]
+            if kind != LETTER and kind != SPACELESS:
+                continue
+            unit = absorb(SEED, np.uint64(character))
+            while at < end:
+                character, after = decode(text, at)
+                next_kind = kinds[min(character, len(kinds) - 1)]
+                if next_kind == MARK or (next_kind == LETTER and kind == LETTER):
+                    unit = absorb(unit, np.uint64(character))
+                elif next_kind != INVISIBLE:
+                    break
+                at = after
+            unit = mix(unit)
+            is_paired = (word_pairs and last_start >= 0) or (kind == SPACELESS and start == spaceless_stop)
+            for is_pair in range(1 + is_paired):
+                terms[n_terms] = mix(absorb(last * PRIME, unit)) if is_pair else unit
+                if len(spans):
+                    spans[2 * n_terms], spans[2 * n_terms + 1] = last_start if is_pair else start, at
+                n_terms += 1
+            last, last_start, spaceless_stop = unit, start, at if kind == SPACELESS else -1
+        offsets[document + 1] = n_terms
