@@ -101,7 +101,7 @@ class GroupWriter:
         content = {"kind": kind, "format_version": FORMAT_VERSION, "facts": facts, "arrays": arrays}
         content = json.loads(json.dumps(content))
         with self.writing():
-            if durable:
+            if durable and self.records:
                 self.location.sync()
             self.backend.write_manifest(content | {"checksum": digest_of(content)})
             self.backend.close()

@@ -64,6 +64,7 @@ def finish(context: Context, folder: WorkFolder, progress: Progress) -> None:
         with building(folder.model) as built:
             write_store(built, source, model, segments, facts)
     else:
+        GroupWriter(folder.work.child("weights")).commit("weights", {})  # so that plain Zarr finds the segments
         write_store(folder.work, source, model, segments, facts)
         if folder.work != folder.model:
             move_into_place(folder.work, folder.model)

@@ -92,9 +92,14 @@ class WorkFolder:
 
 
 def is_unfinished(work: Location) -> bool:
-    """Whether the folder has a run's parts and no manifest, not even a damaged one."""
-    names = {name for name in work.names() if not name.endswith(".partial")}  # Zarr's own temporary files
-    return "run" in names and "zarr.json" not in names and (names == {"run"} or work.child("run/zarr.json").exists())
+    """Whether the folder holds the beginning of a run and no finished model."""
+    if work.names() != ["run"] and not work.child("run/zarr.json").exists():
+        return False
+    try:
+        GroupReader(work)
+    except StoreError:
+        return True
+    return False
 
 
 def remove_leftovers(model: Location) -> None:
@@ -103,7 +108,7 @@ def remove_leftovers(model: Location) -> None:
         if is_unfinished(model.beside(".partial")):
             model.beside(".partial").remove()
     elif model.child("run").exists():
-        for name in model.child("weights").names():
+        for name in filter(str.isdigit, model.child("weights").names()):
             model.child(f"weights/{name}/held").remove()
         model.child("layout").remove()
         model.child("run").remove()

@@ -1,0 +1,62 @@
+"""`streamhier predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streamhier.api import predict as api
+from streamhier.cli.console import reporting
+from streamhier.cli.options import MemLimitOption, ModelOption, ThreadsOption
+from streamhier.cli.reading import EncodingOption, IdColumnOption, InputFormatOption, TextColumnOption, reading_of
+from streamhier.prediction.choice import Selection
+
+
+def predict(
+    shards: Annotated[list[str], Argument(metavar="SHARD...", help="Documents to label, or - for standard input.")],
+    model: ModelOption = "model.zarr",
+    out: Annotated[str, Option(metavar="FILE", help="Where the labels go, or - for standard output.")] = (
+        "predictions.jsonl"
+    ),
+    out_format: Annotated[
+        str | None,
+        Option("--format", metavar="NAME", help="jsonl, csv, kaggle or lshtc. [default: csv for a .csv, else jsonl]"),
+    ] = None,
+    top_k: Annotated[int | None, Option(metavar="K", help="At most K labels; alone, the K best.")] = None,
+    threshold: Annotated[float | None, Option(metavar="T", help="The best label, and others that score T.")] = None,
+    mean_labels: Annotated[
+        float | None, Option(metavar="X", help="Set the threshold so that documents average X labels.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, Option(metavar="P", help="Only labels that reach this precision; a document may get none.")
+    ] = None,
+    optimize: Annotated[
+        str | None, Option(metavar="MEASURE", help="The fitted threshold for micro-f1, macro-f1 or example-f1.")
+    ] = None,
+    leaves_only: Annotated[bool, Option("--leaves-only", help="Give only categories without children.")] = False,
+    input_format: InputFormatOption = None,
+    encoding: EncodingOption = None,
+    id_column: IdColumnOption = None,
+    text_column: TextColumnOption = None,
+    mem_limit: MemLimitOption = None,
+    threads: ThreadsOption = None,
+    scratch_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Where temporary files go. [default: beside the output]")
+    ] = None,
+) -> None:
+    """Give documents their labels. With no selection flag, the model's own rule decides how many."""
+    selection = Selection(top_k, threshold, mean_labels, min_precision, optimize, leaves_only)
+    with reporting(mem_limit, prints_results=out == "-") as progress:
+        n_documents, n_labels = api.predict(
+            shards,
+            model,
+            out,
+            out_format,
+            selection=selection,
+            reading=reading_of(input_format, encoding, id_column, text_column),
+            mem_limit=mem_limit,
+            threads=threads,
+            scratch_dir=scratch_dir,
+            progress=progress,
+        )
+        progress.note(f"Wrote {n_labels:,} labels for {n_documents:,} documents to {'stdout' if out == '-' else out}.")

@@ -1,0 +1,121 @@
+"""Prediction against a slow twin that walks the whole graph with dense weights."""
+
+import graphlib
+
+import numpy as np
+import pytest
+
+from streamhier.api.train import train
+from streamhier.formats.documents import read_documents
+from streamhier.formats.options import Reading
+from streamhier.prediction import search
+from streamhier.prediction.budget import Budget
+from streamhier.prediction.choice import Selection
+from streamhier.prediction.predictor import Predictor
+from streamhier.progress import SILENT
+from streamhier.sparse import Documents
+from streamhier.store.group import GroupReader
+from tests.corpora import random_corpus
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("descent")
+    random_corpus(folder, n_inner=6, n_leaves=70)
+    return folder
+
+
+def opened(folder, name, **settings):
+    train(folder / "corpus.zarr", folder / name, threads=1, **settings)
+    (documents,) = read_documents([str(folder / "test.txt")], Reading(), None, SILENT, 10**6)
+    return Predictor(GroupReader(folder / name), Budget(1, True, 10**8)), documents
+
+
+def edge_outputs(predictor, row):
+    """{(parent, child): output}, with None for an edge that always passes."""
+    model, tasks, outputs = predictor.model, predictor.model.tasks, {}
+    for node in range(model.forest.n_nodes):
+        for place, child in enumerate(model.forest.children_of(node)):
+            outputs[node, child] = None
+            if node in tasks.nodes:
+                task, lane = tasks.nodes.tolist().index(node) + place // 16, place % 16
+                keys, values = (array[tasks.offsets[task] : tasks.offsets[task + 1]] for array in vars(predictor.loaded).values())
+                if not tasks.passing[task] >> lane & 1:
+                    outputs[node, child] = row[keys[keys % 16 == lane] // 16] @ values[keys % 16 == lane] * tasks.steps[task]
+    return outputs
+
+
+def twin(predictor, row, follows_all):
+    """{category: confidence} for the leaves that the rule reaches."""
+    settings, forest, outputs = predictor.model.settings, predictor.model.forest, edge_outputs(predictor, row)
+    below = {node: forest.children_of(node).tolist() for node in range(forest.n_nodes)}
+    confidences = {0: 1.0}
+    for node in reversed(list(graphlib.TopologicalSorter(below).static_order())):
+        for child in below[node] if node in confidences else ():
+            output, confidence, score = outputs[node, child], confidences[node], 1.0
+            if output is not None:
+                follows = output + 2 * confidence - 1 > 0 if settings.rule == "lshtc3" else output > settings.beta
+                if not (follows or follows_all):
+                    continue
+                if below[child] or settings.leaf_edge:
+                    sigmoid = 1 / (1 + np.exp(-settings.alpha * output))
+                    score = (np.clip(output, -1, 1) + 1) / 2 if settings.rule == "lshtc3" else sigmoid
+            confidences[child] = max(confidences.get(child, 0), confidence * score)
+    return {forest.categories[node]: confidence for node, confidence in confidences.items() if not below[node]}
+
+
+def dense_rows(predictor, documents, n_rows=12):
+    rows = predictor.rows_of(documents)
+    for start, stop in zip(rows.offsets[:n_rows], rows.offsets[1:], strict=False):
+        row = np.append(np.zeros(len(predictor.model.idf)), predictor.model.settings.bias)
+        row[rows.features[start:stop]] = rows.values[start:stop]
+        yield row
+
+
+def labels_of(ranking, document):
+    span = slice(*ranking.offsets[document : document + 2])
+    return dict(zip(ranking.categories[span], ranking.scores[span], strict=True))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"rule": "lshtc3"}, {"rule": "lshtc3", "leaf_edge": False}, {"rule": "lshtc4", "alpha": 2}]
+)
+def test_a_papers_rule_reaches_the_twins_leaves(folder, settings):
+    predictor, documents = opened(folder, f"{len(settings)}{settings['rule']}.zarr", preset="lshtc3", **settings)
+    ranking = predictor.label(documents, Selection(threshold=0))
+    for document, row in enumerate(dense_rows(predictor, documents)):
+        expected, got = twin(predictor, row, follows_all=False), labels_of(ranking, document)
+        assert got == pytest.approx(expected, abs=1e-5) if expected else len(got) == 1
+        assert list(got.values()) == sorted(got.values(), reverse=True)
+
+
+def test_a_wide_beam_finds_the_best_leaves_of_a_dag(folder):
+    predictor, documents = opened(folder, "beam.zarr", graph="given", beam=50)
+    ranking = predictor.label(documents, Selection(top_k=5))
+    for document, row in enumerate(dense_rows(predictor, documents)):
+        best = sorted(twin(predictor, row, follows_all=True).items(), key=lambda pair: -pair[1])[:5]
+        assert labels_of(ranking, document) == pytest.approx(dict(best), abs=1e-5)
+
+
+def test_a_document_that_no_rule_lets_through_descends_greedily(folder):
+    predictor, documents = opened(folder, "strict.zarr", graph="given", rule="lshtc4", beta=50)
+    ranking = predictor.label(documents, Selection())
+    assert np.diff(ranking.offsets).tolist() == [1] * len(documents)
+    for document, row in enumerate(dense_rows(predictor, documents)):
+        assert 0 < ranking.scores[document] <= twin(predictor, row, True)[ranking.categories[document]] + 1e-5
+
+
+def test_batches_and_windows_change_no_bit(folder, monkeypatch):
+    predictor, documents = opened(folder, "trees.zarr", learned_trees=1, max_children=20)
+    whole = predictor.label(documents, Selection(top_k=8))
+    monkeypatch.setattr(search, "WINDOW_WEIGHTS", 1)
+    monkeypatch.setattr(search, "LARGEST_GAP", 100)
+    starved = Predictor(GroupReader(folder / "trees.zarr"), Budget(1, False, 200_000))
+    for ours, theirs in zip(starved.label(documents, Selection(top_k=8)), whole, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    for document in range(20):
+        start = documents.offsets[document]
+        alone = Documents(np.array([0, 2]), documents.features[start : start + 2], documents.values[start : start + 2])
+        many = Documents(np.arange(0, 401, 2), np.tile(alone.features, 200), np.tile(alone.values, 200))
+        one, other = (predictor.label(batch, Selection(top_k=8)) for batch in (alone, many))
+        assert labels_of(one, 0) == labels_of(other, 7)
