@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from xopen import xopen
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 
 from streamhier.errors import SettingsError
 
@@ -68,6 +69,5 @@ def open_destination(out: str) -> Iterator[IO[bytes]]:
         else:
             file = stack.enter_context(whole_file(out))
         if out.endswith(COMPRESSED):
-            compression: Any = out.rpartition(".")[2]
-            file = stack.enter_context(xopen(file, "wb", format=compression, threads=0))
+            file = stack.enter_context(compr[infer_compression(out)](file, mode="wb"))
         yield file

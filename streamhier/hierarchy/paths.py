@@ -1,5 +1,7 @@
 """One path to show for each category: a shortest one from a root."""
 
+from functools import cached_property
+
 import numpy as np
 
 from streamhier.hierarchy.taxonomy import Taxonomy
@@ -18,6 +20,14 @@ class Paths:
         children = taxonomy.acyclic_children()
         roots = np.flatnonzero(np.bincount(children.items, minlength=taxonomy.n_categories) == 0)
         self.parents, self.depths = breadth_first(children, roots.astype(np.int32))
+
+    @cached_property
+    def roots(self) -> I32:
+        """The first category on each category's path."""
+        tops = np.where(self.parents < 0, np.arange(len(self.parents), dtype=np.int32), self.parents)
+        for _ in range(int(self.depths.max(initial=0)).bit_length()):  # each jump is twice the last
+            tops = tops[tops]
+        return tops
 
     def steps(self, categories: I32) -> Lists:
         """Each category's path, root first. One that is too long starts with `n_categories`, meaning `CUT`."""

@@ -1,0 +1,121 @@
+"""The report as one HTML page. It loads nothing and runs no script, and all of the user's text is escaped."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from streamhier.evaluation.findings import Band, Category, Findings, Mistake
+from streamhier.evaluation.names import MEASURES
+from streamhier.evaluation.plots import marked_points, plot_bands, plot_curve
+
+LONGEST_TEXT = 120
+HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>streamhier report</title>
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 74rem; margin: auto;
+       padding: 1rem 1.5rem 3rem; }
+h2 { margin-top: 2.2rem; border-bottom: 1px solid #ccc; }
+p { max-width: 50rem; overflow-wrap: anywhere; }
+.beside { display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: flex-start; }
+.scroll { overflow-x: auto; }
+img { width: 32rem; max-width: 100%; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .2rem .6rem; text-align: right; vertical-align: top; }
+.text { text-align: left; overflow-wrap: anywhere; min-width: 7rem; }
+tbody tr:nth-child(odd) { background: #f4f6f8; }
+small { display: block; color: #666; }
+</style>
+"""
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: Sequence[int] = ()) -> str:
+    """The cells are HTML already."""
+
+    def row(tag: str, cells: Sequence[str]) -> str:
+        kinds = [' class="text"' * (column in text_columns) for column in range(len(cells))]
+        return "<tr>" + "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, cells, strict=True))
+
+    body = "\n".join(row("td", cells) for cells in rows)
+    if not body:
+        return "<p>None.</p>"
+    return f'<div class="scroll"><table><thead>{row("th", header)}</thead><tbody>\n{body}</tbody></table></div>'
+
+
+def beside(svg: bytes, description: str, figures: str) -> str:
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    return f'<div class="beside"><img alt="{description}" src="{source}">{figures}</div>'
+
+
+def shown(text: str) -> str:
+    half = LONGEST_TEXT // 2
+    return escape(text if len(text) <= LONGEST_TEXT else f"{text[:half]}…{text[-half:]}")
+
+
+def category_cell(category: Category | None) -> str:
+    if category is None:
+        return "<i>above all roots</i>"
+    id_ = "" if category.id in (category.name, category.path) else f" ({shown(category.id)})"
+    path = "" if category.path == category.name else f"<small>{shown(category.path)}</small>"
+    return f"<bdi>{shown(category.name)}</bdi>{id_}{path}"
+
+
+def curve_section(findings: Findings) -> str:
+    curve = findings.curve
+    if not len(curve.thresholds):
+        return "<p>These predictions have no scores. The formats jsonl and csv keep them.</p>"
+    rows = [
+        (f"{threshold}", f"{curve.precisions[place]:.3f}", f"{curve.recalls[place]:.3f}")
+        for threshold, place in [*marked_points(curve), (0, -1)]
+    ]
+    return (
+        "<p>What remains when labels below a score are dropped. The curve ends at the labels in this file; "
+        "<code>predict --top-k 10</code> takes it further.</p>"
+    ) + beside(plot_curve(curve), "Precision against recall", table(("Score at least", "Precision", "Recall"), rows))
+
+
+def bands_section(bands: list[Band], name: str) -> str:
+    def cells(band: Band) -> list[str]:
+        precision = f"{band.precision:.3f}" if band.n_predicted else "–"
+        others = [f"{share:.3f}" if band.n_true else "–" for share in (band.recall, band.micro_f1, band.macro_f1)]
+        return [band.name, f"{band.n_categories:,}", f"{band.n_true:,}", precision, *others]
+
+    header = (name, "Categories", "True labels", "Precision", "Recall", "Micro F1", "Macro F1")
+    return beside(plot_bands(bands, name), f"Quality by {name.lower()}", table(header, map(cells, bands)))
+
+
+def mistakes_table(header: Sequence[str], mistakes: list[Mistake]) -> str:
+    rows = [
+        (category_cell(first), category_cell(second), f"{n_times:,}", f"{n_possible:,}", f"{n_times / n_possible:.0%}")
+        for first, second, n_times, n_possible in mistakes
+    ]
+    return table((*header, "Share"), rows, text_columns=(0, 1))
+
+
+def render_page(findings: Findings, predictions: str, model: str) -> str:
+    measures = [(name, f"{findings.measures[key]:.4f}", meaning) for key, (name, meaning) in MEASURES.items()]
+    return f"""{HEAD}<h1>Where the model goes wrong</h1>
+<p>{findings.n_documents:,} documents. Predictions: {shown(predictions)}. Model: {shown(model)}.</p>
+<h2>Measures</h2>
+{table(("Measure", "Value", "Meaning"), measures, text_columns=(0, 2))}
+<h2>Precision against recall</h2>
+{curve_section(findings)}
+<h2>Quality by depth</h2>
+<p>A root has depth 1. A category with several paths counts at its shortest.</p>
+{bands_section(findings.by_depth, "Depth")}
+<h2>Quality by number of training documents</h2>
+<p>Categories are grouped by the training documents that they label. Those with none cannot be predicted.</p>
+{bands_section(findings.by_training, "Documents")}
+<h2>Edges where true paths are lost</h2>
+<p>A missed label is lost at the edge where its path leaves the ancestors of the predicted labels.
+Of {findings.n_missed:,} missed labels, {findings.n_passed:,} have no such edge because a predicted label lies
+below them, and {findings.n_unknown:,} because the taxonomy lacks them.</p>
+{mistakes_table(("Parent, reached", "Child, not reached", "Lost", "True labels below"), findings.lost_edges)}
+<h2>Most confused categories</h2>
+<p>Each missed label is paired with its document's best wrong label.</p>
+{mistakes_table(("True, but missed", "Predicted instead", "Times", "Times true"), findings.confusions)}
+</html>
+"""

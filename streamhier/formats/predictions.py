@@ -1,0 +1,93 @@
+"""Reading predictions back, in any format that `output` writes. The first line tells which."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import orjson
+
+from streamhier.formats.output_text import unguarded
+from streamhier.formats.source import Source, quoted
+
+HEADER = re.compile(r'\s*"?id"?([,;\t])\s*"?(predicted|rank)\b', re.IGNORECASE)
+
+
+class Predicted(NamedTuple):
+    """One document's labels, best first."""
+
+    line: int
+    id: str | None  # None in a format without ids
+    labels: list[str]
+    scores: list[float] | None  # None in a format without scores
+
+
+def read_predictions(source: Source) -> Iterator[Predicted]:
+    if source.head.lstrip().startswith("{"):
+        return read_jsonl(source)
+    if header := HEADER.match(source.head):
+        rows = read_rows(source, delimiter=header[1])
+        return read_kaggle(source, rows) if header[2].lower() == "predicted" else read_csv(source, rows)
+    return (Predicted(line, None, text.split(), None) for line, text in source.lines())
+
+
+def read_jsonl(source: Source) -> Iterator[Predicted]:
+    for line, text in source.lines():
+        if not text.strip():
+            continue
+        try:
+            row = orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            raise source.error(line, f"this is not a whole JSON object: {error.msg}") from None
+        if not isinstance(row, dict) or not isinstance(labels := row.get("labels"), list):
+            raise source.error(line, 'a prediction needs a list of "labels"')
+        scores = row.get("scores")
+        if scores is not None and not (
+            isinstance(scores, list) and len(scores) == len(labels) and set(map(type, scores)) <= {int, float}
+        ):
+            raise source.error(line, '"scores" must hold one number for each label')
+        yield Predicted(line, None if row.get("id") is None else str(row["id"]), list(map(str, labels)), scores)
+
+
+def read_rows(source: Source, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, with their line numbers."""
+    rows = csv.reader((f"{text}\n" for _, text in source.lines()), delimiter=delimiter, strict=True)
+    try:
+        yield from ((rows.line_num, row) for row in rows if any(row))
+    except csv.Error as error:
+        raise source.error(rows.line_num, f"this is not a whole CSV row: {error}") from None
+
+
+def read_kaggle(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
+    next(rows)
+    for line, row in rows:
+        if len(row) != 2:
+            raise source.error(line, "a row needs an id, a comma, and labels with spaces between them")
+        yield Predicted(line, unguarded(row[0]), unguarded(row[1]).split(), None)
+
+
+def read_csv(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
+    """A document's rows follow each other with rising ranks. Rows may have been deleted, and columns added."""
+    line, header = next(rows)
+    names = [name.strip().lower() for name in header]
+    if missing := [name for name in ("label", "score") if name not in names]:
+        raise source.error(line, f"the column {missing[0]!r} is missing among {', '.join(names)}")
+    label_column, score_column = names.index("label"), names.index("score")
+    first_line, last_id, last_rank = 0, "", 0
+    labels: list[str] = []
+    scores: list[float] = []
+    for line, row in chain(rows, [(0, [""] * len(names))]):  # an empty row ends the last document
+        try:
+            rank, label = int(row[1] or 0), unguarded(row[label_column])
+            score = float(row[score_column].replace(",", ".")) if rank else 0.0
+        except (IndexError, ValueError):
+            raise source.error(line, f"{quoted(','.join(row))} lacks a rank, a label or a score") from None
+        if not (row[0] == last_id and 0 < last_rank < rank):
+            if first_line:
+                yield Predicted(first_line, unguarded(last_id), labels, scores)
+            first_line, labels, scores = line, [], []
+        if rank:
+            labels.append(label)
+            scores.append(score)
+        last_id, last_rank = row[0], rank
