@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 CorpusOption = Annotated[
     str, Option("--corpus", metavar="STORE", help="The corpus: HDF5 if it ends in .h5 or .hdf5, otherwise Zarr.")
@@ -21,3 +21,4 @@ ScratchDirOption = Annotated[
 ]
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace a store that is already there.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+StoreArgument = Annotated[str, Argument(metavar="STORE", help="A corpus or a model.")]

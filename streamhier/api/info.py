@@ -1,0 +1,20 @@
+"""Describing a store from its manifest alone."""
+
+import os
+from typing import Any
+
+from streamhier.store.group import GroupReader
+
+DESCRIBED = ("numeric_ids", "longest_document", "text", "settings", "thresholds", "holdout")  # and all counts
+
+
+def info(store: str | os.PathLike[str]) -> dict[str, Any]:
+    """What a finished corpus or model holds, as JSON data."""
+    group = GroupReader(store)
+    return {
+        "kind": group.kind,
+        "format": "hdf5" if group.location.is_hdf5 else "zarr",
+        "format_version": group.format_version,
+        "size_bytes": group.location.size_bytes(),
+        **{name: value for name, value in group.facts.items() if name.startswith("n_") or name in DESCRIBED},
+    }

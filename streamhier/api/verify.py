@@ -1,0 +1,36 @@
+"""Checking a whole store."""
+
+import json
+import os
+from pathlib import PurePosixPath
+
+from streamhier.errors import StoreError
+from streamhier.progress import SILENT, Progress
+from streamhier.store.group import GroupReader
+
+
+def verify(store: str | os.PathLike[str], progress: Progress = SILENT) -> tuple[str, int]:
+    """Read every chunk and all metadata. Returns the store's kind and its number of chunks, or raises StoreError."""
+    group = GroupReader(store)
+    progress.start(f"Checking {group.location}", group.n_bytes())
+    n_chunks = group.verify(progress)
+    for name, record in group.records.items():
+        if group.opened[name].shape != (record.length,):
+            raise group.damaged(f"the length of {name} was altered")
+    if not group.location.is_hdf5:
+        for name in sorted({str(parent) for array in group.records for parent in PurePosixPath(array).parents[:-1]}):
+            if not is_sound_subgroup(group, name):
+                raise group.damaged(f"{name}/zarr.json is missing or altered")
+    return group.kind, n_chunks
+
+
+def is_sound_subgroup(group: GroupReader, name: str) -> bool:
+    """We never read these files, but plain Zarr does. Their only attribute is a segment's own manifest."""
+    location = group.location.child(name)
+    try:
+        metadata = json.loads(location.files.cat_file(f"{location.path}/zarr.json"))
+        if metadata.pop("attributes"):
+            GroupReader(location)
+        return {key: value for key, value in metadata.items() if value} == {"zarr_format": 3, "node_type": "group"}
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError, StoreError):
+        return False

@@ -1,0 +1,56 @@
+"""`streamhier info`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from streamhier.cli.options import JsonOption, StoreArgument
+from streamhier.cli.tables import print_table
+from streamhier.memory import format_size
+
+COUNTS = {
+    "n_documents": "Documents",
+    "n_unlabelled": "  without a label",
+    "n_featureless": "  without a feature",
+    "n_labels": "Labels on documents",
+    "n_features": "Features",
+    "n_dropped_features": "  dropped to fit the limit",
+    "n_nonzeros": "Non-zeros",
+    "longest_document": "  in the longest document",
+    "n_categories": "Categories",
+    "n_leaves": "  that label a document",
+    "n_inner_labels": "  that do so and have children",
+    "n_unknown_labels": "  not in the hierarchy",
+    "n_edges": "Edges",
+    "n_cycle_edges": "  that close a cycle",
+    "n_trees": "Trees",
+    "n_classifiers": "Classifiers",
+    "n_capped": "  stopped at the iteration cap",
+    "n_weights": "Weights",
+}
+SECTIONS = {"text": "Text", "settings": "Settings", "thresholds": "Fitted thresholds", "holdout": "Held-out measures"}
+
+
+def info(store: StoreArgument, as_json: JsonOption = False) -> None:
+    """Describe a corpus or a model."""
+    from streamhier.api import info as api
+
+    facts = api.info(store)
+    if as_json:
+        print(json.dumps(facts))
+    else:
+        print_table([(facts["kind"].capitalize(), store), *rows_of(facts)])
+
+
+def rows_of(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "Format", f"{'HDF5' if facts['format'] == 'hdf5' else 'Zarr'}, layout version {facts['format_version']}"
+    yield "Size on disk", format_size(facts["size_bytes"])
+    yield "Input", "raw text" if facts.get("text") else "numeric features"
+    for name, title in COUNTS.items():
+        if name in facts and (facts[name] or not title.startswith(" ")):
+            yield title, f"{facts[name]:,}"
+    for name, title in SECTIONS.items():
+        if facts.get(name):
+            yield title, ""
+            for key, value in facts[name].items():
+                yield f"  {key}", f"{value:.4g}" if isinstance(value, float) else json.dumps(value).strip('"')
