@@ -34,12 +34,18 @@ class Settings(BaseModel):
     learned_trees: Annotated[int, Field(ge=0, le=16)]
     max_children: Annotated[int, Field(ge=16, le=4096)]
 
-    learner: Literal["dcasvm"]
+    learner: Literal["dcasvm", "pegasos", "sgd-svm", "pa", "romma", "logreg"]
     loss: Literal["hinge", "squared-hinge"]
     c: Positive
     epsilon: Positive
     max_passes: Annotated[int, Field(ge=1, le=10**9)]
     min_weight: Annotated[float, Field(ge=0)]
+    stopping: Literal["all-rows", "mini-batch"]
+    cascade: bool
+
+    steps_per_document: Annotated[int, Field(ge=1, le=10**6)]
+    min_steps: Annotated[int, Field(ge=0, le=10**12)]
+    sampling: Literal["uniform", "balanced"]
 
     rule: Literal["calibrated", "lshtc3", "lshtc4"]
     alpha: Positive
@@ -49,6 +55,10 @@ class Settings(BaseModel):
     optimize: Literal["micro-f1", "macro-f1", "example-f1"]
     threshold: Share
     mean_labels: Annotated[float, Field(ge=1)]
+
+    def n_steps(self, n_documents: int) -> int:
+        """The steps that a step-counted learner takes on a node with this many documents."""
+        return max(self.min_steps, self.steps_per_document * n_documents)
 
 
 def preset_names() -> list[str]:

@@ -51,6 +51,7 @@ def train(
         if folder.recipe.limit != limit.n_bytes:
             budget = budget_for(opened, chosen, Limit(folder.recipe.limit))
         precompile("streamhier.training.run", limit, progress)
+        precompile_learner(chosen, limit, progress)
         from streamhier.training.run import train_model
 
         train_model(opened, chosen, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
@@ -77,6 +78,14 @@ def plan_training(
     from streamhier.training.run import plan_only
 
     return plan_only(opened, settings, budget, None if scratch_dir is None else Path(scratch_dir), n_threads, progress)
+
+
+def precompile_learner(settings: Settings, limit: Limit, progress: Progress) -> None:
+    """Compile the kernels that `learner_for` imports on demand."""
+    if settings.learner != "dcasvm":
+        precompile("streamhier.solver.steps", limit, progress)
+    elif settings.stopping == "mini-batch":
+        precompile("streamhier.solver.minibatch", limit, progress)
 
 
 def budget_for(corpus: Corpus, settings: Settings, limit: Limit) -> Budget:

@@ -57,6 +57,8 @@ class Budget:
         facts, n_trees = self.facts, self.settings.learned_trees + (self.settings.graph == "reshaped")
         given = 90 * facts.n_categories + 4 * facts.n_edges if self.settings.graph == "given" else 0
         forest = given + 52 * facts.n_leaves * n_trees + 4 * facts.n_categories
+        if self.settings.cascade:  # a second index and a second plan
+            forest += forest + 30 * facts.n_edges
         return BASE_BYTES + 8 * facts.n_features + 6 * facts.n_documents + forest
 
     @property
@@ -141,6 +143,8 @@ class Budget:
     def streamed_bytes(self, n_rows: int) -> int:
         """The least memory of a job whose node streams."""
         buffers = JOB_BYTES + max(self.reader_bytes, STREAM_BYTES + NONZERO_BYTES * self.facts.longest_document)
+        if self.settings.learner != "dcasvm" and self.settings.sampling == "balanced":  # a copy, and fetched rows
+            buffers += STREAM_BYTES + 2 * MB + 17 * NONZERO_BYTES * self.facts.longest_document
         return buffers + (LANE_BYTES + 4) * self.facts.n_features + (LANE_BYTES + 24) * n_rows
 
     def streaming_job_bytes(self, n_rows: int) -> int:

@@ -44,11 +44,12 @@ class Plan:
     batch_bytes: I64
 
     @classmethod
-    def of(cls, forest: Forest, index: ForestIndex, lengths: I32, budget: Budget) -> "Plan":
+    def of(cls, forest: Forest, index: ForestIndex, lengths: I32, budget: Budget, only: I32 | None = None) -> "Plan":
+        """The tasks of all nodes, or `only` of some that have several children."""
         order = children_first(forest.children)
         depths = longest_depths(forest.children, order)
         # Depth-first, a subtree's nodes follow each other and so share a pool. An only child always passes.
-        nodes = order[forest.n_children[order] > 1][::-1].copy()
+        nodes = order[forest.n_children[order] > 1][::-1].copy() if only is None else only
         pool_bytes = budget.pool_bytes
         n_rows, n_nonzeros, batches, sizes = measure_nodes(index.files, nodes, lengths, pool_bytes // NONZERO_BYTES)
         batches[budget.rows_bytes(n_rows, n_nonzeros) > budget.working_bytes - pool_bytes] = STREAMED

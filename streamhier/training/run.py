@@ -10,6 +10,7 @@ from streamhier.progress import Progress
 from streamhier.store.corpus import Corpus
 from streamhier.store.segments import segment_name
 from streamhier.training.budget import NONZERO_BYTES, Budget
+from streamhier.training.cascade import cascaded
 from streamhier.training.finish import finish
 from streamhier.training.plan import STREAMED, Job
 from streamhier.training.prepare import prepare
@@ -71,6 +72,8 @@ def train_model(
     progress: Progress,
 ) -> None:
     context = prepare(corpus, settings, budget, folder.work, scratch, n_threads, progress)
+    if settings.cascade:
+        context = cascaded(context, folder.work, n_threads, progress)
     plan, jobs = summarise(context, n_threads), unfinished_jobs(context, folder, progress)
     progress.note(
         f"{plan.n_classifiers:,} edges in {plan.n_tasks:,} tasks, of which {plan.n_streaming_tasks:,} stream. "

@@ -82,9 +82,9 @@ def train_task(context: Context, data: NodeData, node: int, group: int, segment:
     """
     settings, children = context.source.settings, context.forest.lanes_of(node, group)
     signs = context.index.signs(children, data.documents)
-    passing = int(np.bitwise_and.reduce(signs))
+    passing = int(np.bitwise_and.reduce(signs)) if len(signs) else 0  # a cascade may send a node nothing
     lanes = ((1 << len(children)) - 1) & ~passing
-    if not lanes:
+    if not lanes or not len(signs):
         segment.end_task(0, passing, 0)
         return 0
     fit, problem = learner_for(settings), data.problem(settings, signs, lanes, context.seed_of(node, group))

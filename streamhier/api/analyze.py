@@ -1,0 +1,39 @@
+"""The door to the per-depth analysis."""
+
+from typing import Any
+
+from streamhier.api.train import StrPath, budget_for, precompile_learner, scratch_folder
+from streamhier.config import resolve_settings
+from streamhier.kernels.cache import precompile
+from streamhier.memory import Limit, resolve_threads
+from streamhier.progress import SILENT, Progress
+from streamhier.store.corpus import Corpus
+
+# Depths are those of the user's graph. Nothing is held out, since no decision rule is fitted.
+FIXED = {"graph": "given", "learned_trees": 0, "holdout": 0.0, "rule": "lshtc3", "cascade": False}
+
+
+def analyze(
+    corpus: StrPath = "corpus.zarr",
+    *,
+    mem_limit: str | int | None = None,
+    threads: int | None = None,
+    preset: str | None = None,
+    config: StrPath | None = None,
+    scratch_dir: StrPath | None = None,
+    progress: Progress = SILENT,
+    **settings: Any,
+) -> list[dict[str, float]]:
+    """Cross-validate each edge of the taxonomy on its true documents, in two folds. Writes no store.
+
+    Returns, for each depth: `depth`, `n_edges`, `acc`, `macro_f1` and `micro_f1`. Settings are those of `train`.
+    """
+    chosen, n_threads = resolve_settings(preset, config, **settings).model_copy(update=FIXED), resolve_threads(threads)
+    limit, opened = Limit.resolve(mem_limit, progress), Corpus(corpus)
+    budget = budget_for(opened, chosen.model_copy(update={"cascade": True}), limit)  # for its tables of the edges
+    precompile("streamhier.training.depths", limit, progress)
+    precompile_learner(chosen, limit, progress)
+    from streamhier.training.depths import analyze_depths
+
+    scratch = scratch_folder(scratch_dir, opened.group.location)
+    return analyze_depths(opened, chosen, budget, scratch, n_threads, progress)

@@ -1,0 +1,66 @@
+"""lshtc3's per-depth analysis: each edge is cross-validated on its true documents, so errors above play no part."""
+
+from pathlib import Path
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.hierarchy.forest import Forest
+from streamhier.progress import Progress
+from streamhier.sparse import I32, offsets_of, owners_of
+from streamhier.store.corpus import Corpus
+from streamhier.training.budget import Budget
+from streamhier.training.crossval import cross_validate
+from streamhier.training.plan import Job
+from streamhier.training.prepare import prepare
+from streamhier.training.scheduler import run_jobs
+from streamhier.training.source import Pool
+
+HITS, ERRORS = range(2)  # true positives; false positives and false negatives
+
+
+def analyze_depths(
+    corpus: Corpus, settings: Settings, budget: Budget, scratch: Path | None, n_threads: int, progress: Progress
+) -> list[dict[str, float]]:
+    """One row for each depth, from the virtual root's edges at depth 1 down."""
+    context = prepare(corpus, settings, budget, None, scratch, n_threads, progress)
+    forest, jobs = context.forest, context.plan.jobs(budget)
+    counts = np.zeros((2, len(forest.children.items)), np.int32)
+    progress.start("Cross-validating", sum(job.cost for job in jobs))
+
+    def run(job: Job, pool: Pool | None) -> None:
+        for edges, _, signs, accepted in cross_validate(context, job, pool):
+            hits, errors = signs & accepted, signs ^ accepted
+            for lane, edge in enumerate(edges):
+                counts[:, edge] = np.count_nonzero(hits & (1 << lane)), np.count_nonzero(errors & (1 << lane))
+        progress.advance(job.cost)
+
+    run_jobs(context, jobs, run, n_threads)
+    for node in np.flatnonzero(forest.n_children == 1):  # an only child always passes
+        counts[HITS, forest.children.offsets[node]] = len(context.index.documents(np.array([node], np.int32)))
+    return rows_by_depth(shortest_depths(forest)[owners_of(forest.children.offsets)], counts[HITS], counts[ERRORS])
+
+
+def shortest_depths(forest: Forest) -> I32:
+    depths, level, depth = np.full(forest.n_nodes, -1, np.int32), forest.roots, 0
+    offsets, items = forest.children
+    while len(level):
+        depths[level], depth = depth, depth + 1
+        sizes = offsets[level + 1] - offsets[level]
+        children = items[np.repeat(offsets[level] - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())]
+        level = np.unique(children[depths[children] < 0])
+    return depths
+
+
+def rows_by_depth(parent_depths: I32, hits: I32, errors: I32) -> list[dict[str, float]]:
+    """Every edge has a positive, so no measure divides by zero."""
+    n_edges = np.bincount(parent_depths)
+    all_hits, all_errors = np.bincount(parent_depths, hits), np.bincount(parent_depths, errors)
+    columns = {
+        "depth": np.arange(1, len(n_edges) + 1),
+        "n_edges": n_edges,
+        "acc": all_hits / (all_hits + all_errors),
+        "macro_f1": np.bincount(parent_depths, 2.0 * hits / (2.0 * hits + errors)) / n_edges,
+        "micro_f1": 2 * all_hits / (2 * all_hits + all_errors),
+    }
+    return [{name: column[depth].item() for name, column in columns.items()} for depth in range(len(n_edges))]
