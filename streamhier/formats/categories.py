@@ -1,10 +1,9 @@
-"""The categories met so far, in a taxonomy and among labels, and which of them a label means."""
+"""The categories met so far, in a taxonomy and among labels."""
 
 import re
 import unicodedata
 from array import array
 from collections.abc import Callable, Iterable
-from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +20,7 @@ ENTRY_BYTES, EDGE_BYTES = 240, 64  # at the peak, which is when the taxonomy is 
 class Categories(dict[str, int]):
     """Numbers ids in the order met: looking up a new id adds it. `hold` is told as the memory in use grows.
 
-    A label that cannot be placed raises ValueError, for the reader to name its file and line.
+    A path that cannot be placed raises ValueError, for the reader to name its file and line.
     """
 
     def __init__(self, path_separator: str = ">", hold: Callable[[int], None] = lambda n_bytes: None) -> None:
@@ -30,7 +29,7 @@ class Categories(dict[str, int]):
         self.edges = array("q")  # parent << 32 | child
         self.paths: dict[str, str] = {}  # evenly spaced → as first spelled
         self.ids_of_paths: dict[str, str] = {}
-        self.meanings: dict[str, str] = {}
+        self.spellings: dict[str, str] = {}  # the same, for the few other ids that are not in that form
         self.n_given = 0  # the first categories, which a hierarchy gave
         self.n_bytes = self.n_bytes_held = 0
 
@@ -40,6 +39,7 @@ class Categories(dict[str, int]):
         categories = cls(path_separator)
         categories.update((id_, number) for number, id_ in enumerate(taxonomy.ids))
         categories.names = dict(zip(categories, taxonomy.names or (), strict=False))
+        categories.edges.frombytes((taxonomy.parents.astype(np.int64) << 32 | taxonomy.children).tobytes())
         categories.n_given = len(categories)
         return categories
 
@@ -84,6 +84,13 @@ class Categories(dict[str, int]):
         steps = unicodedata.normalize("NFC", label).split(self.separator)
         return self.separator.join(" ".join(step.split()) for step in steps)
 
+    def first_spelling(self, id_: str) -> str:
+        """Ids that differ only in spacing, or in how accents are encoded, are one id."""
+        usual = " ".join(unicodedata.normalize("NFC", id_).split())
+        if usual in self or usual == id_:
+            return self.spellings.get(usual, usual)
+        return self.spellings.setdefault(usual, id_)
+
     def add_path(self, path: str) -> str:
         """Add a path's steps, each under the one before and with the path so far as its id. Returns the last id."""
         steps = path.split(self.separator)
@@ -108,45 +115,6 @@ class Categories(dict[str, int]):
             parent = self.paths[key]
         return parent
 
-    def loosely(self, label: str) -> str:
-        """What stays of a label when it is typed again, or passes through a spreadsheet."""
-        loose = self.evenly_spaced(label.strip('" ')).casefold()
-        return (loose.removesuffix(".0").lstrip("0") or "0") if loose.removesuffix(".0").isdigit() else loose
-
-    @cached_property
-    def loose_matches(self) -> dict[str, list[str]]:
-        """The hierarchy's categories by their loose ids or else, for a name or a URI's end, by that."""
-        given = list(self)[: self.n_given]
-        self.grow(sum(3 * ENTRY_BYTES + 8 * len(id_) for id_ in given))
-        by_id: dict[str, list[str]] = {}
-        by_name: dict[str, list[str]] = {}
-        for id_ in given:
-            by_id.setdefault(self.loosely(id_), []).append(id_)
-            end = re.split("[/#]", id_)[-1] if "://" in id_ else ""
-            for name in {self.loosely(self.names.get(id_, "")), self.loosely(end)} - {""}:
-                by_name.setdefault(name, []).append(id_)
-        by_name.update(by_id)
-        return by_name
-
-    def is_given(self, label: str) -> bool:
-        """Whether the label means a category of the hierarchy."""
-        if self.get(self.paths.get(self.evenly_spaced(label), label), self.n_given) < self.n_given:
-            return True
-        return self.n_given > 0 and self.loosely(label) in self.loose_matches
-
-    def meaning(self, label: str) -> str:
-        """The id of the category that a label in a text file means. An unknown label is added, as a path."""
-        if label in self.meanings:
-            return self.meanings[label]
-        if self.get(label, self.n_given) < self.n_given:
-            return label
-        matches = self.loose_matches.get(self.loosely(label)) or [self.add_path(label)]
-        if len(matches) > 1:
-            choices = f"{quoted(matches[0])} or {quoted(matches[1])}"
-            raise ValueError(f"the label {quoted(label)} could mean {choices}. Write it in full")
-        self.grow(ENTRY_BYTES // 2 + 4 * len(label))
-        return self.meanings.setdefault(label, matches[0])
-
     def numbers_of(self, ids: Iterable[str]) -> np.ndarray:
         return np.fromiter(map(self.__getitem__, ids), np.int64)
 
@@ -162,6 +130,12 @@ class Categories(dict[str, int]):
         names = Strings.of(self.names.get(id_, "") for id_ in ids) if self.names else None
         closes_cycle = closing_edges(parents, children, len(ids))
         return Taxonomy(Strings.of(ids), numeric_ids, names, parents, children, closes_cycle), final
+
+
+def loosely(label: str) -> str:
+    """What stays of a label when it is typed again, or passes through a spreadsheet."""
+    loose = unicodedata.normalize("NFKC", label).casefold().strip('" ').removesuffix(".") or label
+    return (loose.removesuffix(".0").lstrip("0") or "0") if loose.removesuffix(".0").isdigit() else loose
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

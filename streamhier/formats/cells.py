@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streamhier.formats.categories import Categories
+from streamhier.formats.matching import Matcher
 from streamhier.formats.source import quoted
 
 STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
@@ -29,7 +30,7 @@ def string_of(value: Any, what: str) -> str:
 
 def name_of(value: Any, what: str) -> str:
     """An id or a label. Unlike text it is stored, so it must be whole Unicode."""
-    name = string_of(value, what).strip()
+    name = (value if isinstance(value, str) else string_of(value, what)).strip()
     return name if name.isascii() else name.encode(errors="replace").decode()
 
 
@@ -56,41 +57,38 @@ class LabelReader:
     """Turns a list of labels, or a cell that holds several, into the ids of categories."""
 
     def __init__(self, categories: Categories, separator: str | None, warn: Callable[[str], None]) -> None:
-        self.categories, self.separator, self.warn = categories, separator, warn
+        self.matcher, self.path_separator = Matcher(categories), categories.separator
+        self.separator, self.warn = separator, warn
         self.has_warned = False
 
     def ids_of(self, value: Any) -> list[str]:
         labels = value if isinstance(value, list | tuple) else self.split(name_of(value, "a label"))
-        return [self.categories.meaning(name) for label in labels if (name := name_of(label, "a label"))]
+        return [self.matcher.meaning(name) for label in labels if (name := name_of(label, "a label"))]
 
     def split(self, cell: str) -> list[str]:
-        categories = self.categories
-        if categories.get(cell, categories.n_given) < categories.n_given:
+        if self.matcher.is_exact(cell):
             return [cell]
         if PRINTED_LIST.fullmatch(cell):
             return items_of(cell)
         if self.separator:
             return cell.split(self.separator)
         for marks in ("|\n", ";"):  # a label may well hold a semicolon, where bars divide labels
-            marks = marks.replace(categories.separator, "")
-            if any(mark in cell for mark in marks) and not categories.is_given(cell):
+            marks = marks.replace(self.path_separator, "")
+            if any(mark in cell for mark in marks) and not self.matcher.candidates(cell):
                 return re.split(f"[{marks}]", cell)
         if "," in cell:
-            return [cell] if categories.is_given(cell) else self.split_at_commas(cell)
+            return [cell] if self.matcher.candidates(cell) else self.split_at_commas(cell)
         words = cell.split()
-        if len(words) > 1 and not categories.is_given(cell) and all(map(self.is_one_label, words)):
-            return words
+        if len(words) > 1 and all(word.isdigit() or self.matcher.is_exact(word) for word in words):
+            return [cell] if self.matcher.candidates(cell) else words
         return [cell]
-
-    def is_one_label(self, word: str) -> bool:
-        return word.isdigit() or word in self.categories and self.categories[word] < self.categories.n_given  # noqa: RUF021
 
     def split_at_commas(self, cell: str) -> list[str]:
         """Commas divide labels, but names have them too. The hierarchy settles which, if it can."""
         parts = [part.strip() for part in cell.split(",") if part.strip()]
-        if all(part.isdigit() or self.categories.is_given(part) for part in parts):
+        if all(part.isdigit() or self.matcher.candidates(part) for part in parts):
             return parts
-        is_path = [self.categories.separator in part for part in parts]
+        is_path = [self.path_separator in part for part in parts]
         if len(parts) > 1 and all(is_path):
             raise ValueError(
                 f"{quoted(cell)} could be one path or several. Pass --label-separator ',' if commas divide labels, "

@@ -43,10 +43,13 @@ def format_of(source: Source, reading: Reading) -> str | None:
         return None if len(source.head) < 1 << 16 else "svmlight"
     if head[0] == "{" or source.suffix in (".jsonl", ".ndjson", ".json"):
         return "jsonl"
-    if find_header(head, Wanted(reading, True, True)).n_known > ("data" in head[:20].lower()):
+    table = find_header(head, Wanted(reading, True, True))
+    if table.n_known > 1 and not table.names[0].startswith("#"):
         return "csv"
-    if looks_numeric(source.head):
+    if looks_numeric(source.head, is_table=table.n_known > 0):
         return "svmlight"
+    if table.n_known:
+        return "csv"
     return "csv" if source.suffix in (".csv", ".tsv", ".tab") else "unknown"
 
 

@@ -17,6 +17,7 @@ PATH = ("path", "paths", "categorypath", "fullpath", "breadcrumb")
 LEVEL = re.compile(r"(level|tier|l|category)\d+|(sub)*category")
 NO_PARENT = ("", "NULL", "null", "None", "nan", "NaN", "\\N")
 NUMBER = re.compile(r"\+?(\d+)(?:\.0)?")
+NUMBER_PAIR = re.compile(r"\s*\d+[\s,;]+\d+\s*")
 NUMBERED_PATH = re.compile(r"(\d+) - (.*)")  # as in Google's product taxonomy
 
 Row = list[str]
@@ -36,6 +37,15 @@ def cells_of(line: str, delimiter: str | None) -> Row:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def is_content(line: str) -> bool:
+    return line.strip(" \t,;")[:1] not in ("", "#")
+
+
+def number_in(cell: str) -> str:
+    """Spell +1 and 1.0 as 1, as the parser of numeric documents does."""
+    return number[1] if (number := NUMBER.fullmatch(cell)) else cell
 
 
 def key_of(cell: str) -> str:
@@ -58,16 +68,28 @@ class HierarchyFile:
     def __init__(self, source: Source, categories: Categories) -> None:
         self.source, self.categories = source, categories
         lines = source.head.split("\n")
-        self.sample = [line for line in lines if line.strip(" \t,;") and line.lstrip()[0] != "#"]
+        self.sample = list(filter(is_content, lines))
         self.header_line, self.header, self.delimiter = self.find_header(lines[:20])
-        cells = [cell for line in self.sample[self.header_line :] for cell in cells_of(line, self.delimiter)[:2]]
-        self.has_numbers = all(NUMBER.fullmatch(cell) for cell in cells if cell)
+        self.first_rows = list(filter(None, map(self.cells, lines[self.header_line :])))
+        self.has_numbers = self.are_numbers(0, 1)
+
+    def are_numbers(self, *columns: int) -> bool:
+        cells = (row[column] for row in self.first_rows for column in columns if column < len(row))
+        return all(cell in NO_PARENT or NUMBER.fullmatch(cell) for cell in cells)
+
+    def cells(self, line: str) -> Row:
+        if self.delimiter != "\n":
+            return cells_of(line, self.delimiter)
+        line = line.strip().rstrip("\t,;")  # a spreadsheet may quote a path, and put empty cells after it
+        if line[:1] == '"' == line[-1:]:
+            line = line[1:-1].replace('""', '"')
+        return [line] if is_content(line) else []
 
     def find_header(self, lines: list[str]) -> tuple[int, Row, str | None]:
         """The header's line and cells, if there is one, and the delimiter. Only a title may stand above it."""
         guess, is_first = self.guess_delimiter(), True
         for number, line in enumerate(lines, 1):
-            if not line.strip(" \t,;") or line.lstrip()[0] == "#":
+            if not is_content(line):
                 continue
             for delimiter in DELIMITERS:
                 if len(cells := cells_of(line, delimiter)) > 1 and is_header(cells, is_first):
@@ -77,6 +99,13 @@ class HierarchyFile:
             if guess == "\n" and is_first and key_of(line) in (*PATH, "category", "categories"):
                 return number, ["path"], guess
             is_first = is_first and guess is not None and len(cells_of(line, guess)) < 2 and guess != "\n"
+        content = [number for number, line in enumerate(lines, 1) if is_content(line)]
+        if (
+            len(content) > 2
+            and all(map(NUMBER_PAIR.fullmatch, self.sample[1:]))
+            and not re.search(r"\d", self.sample[0])
+        ):
+            return content[0], [], guess  # other words above a file of numbers
         return 0, [], guess
 
     def guess_delimiter(self) -> str | None:
@@ -86,6 +115,8 @@ class HierarchyFile:
             return sum(mark in line.rstrip(" \t,;") for line in self.sample) / max(1, len(self.sample))
 
         separator = self.categories.separator
+        if all(map(NUMBER_PAIR.fullmatch, self.sample[1:] or self.sample)) and not share(",") + share(";"):
+            return None
         for delimiter in ("\t", " -> "):
             if share(delimiter) >= 0.5:
                 return delimiter
@@ -100,16 +131,9 @@ class HierarchyFile:
     def rows(self) -> Iterator[tuple[int, Row]]:
         for number, line in self.source.lines():
             if number > self.header_line:
-                cells = cells_of(line, self.delimiter) if self.delimiter != "\n" else self.whole(line)
-                if cells and cells != self.header:
+                cells = self.cells(line)
+                if cells and cells != self.header:  # files joined into one repeat it
                     yield number, cells
-
-    def whole(self, line: str) -> Row:
-        """A line that is one path. A spreadsheet may have quoted it, and put empty cells after it."""
-        line = line.strip().rstrip("\t,;")
-        if line[:1] == '"' == line[-1:]:
-            line = line[1:-1].replace('""', '"')
-        return [line] if line and line[0] != "#" else []
 
     def read(self) -> None:
         add = self.row_reader()
@@ -132,6 +156,7 @@ class HierarchyFile:
 
         parent, child, name = column(PARENT), column(CHILD), column(NAME)
         if max(parent, child) < len(keys):
+            self.has_numbers = self.are_numbers(parent, child)
             return by_header(self.add_pair, parent, child, len(keys) if name == child else name)
         if keys:
             id_column = column(("id", "categoryid", "code"))
@@ -142,7 +167,7 @@ class HierarchyFile:
         if self.delimiter == "\n":
             are_numbered = all(map(NUMBERED_PATH.match, self.sample))
             return lambda cells: self.add_path(*(cells[0].split(" - ", 1) if are_numbered else ("", cells[0])))
-        rows = [cells_of(line, self.delimiter) for line in self.sample]
+        rows = self.first_rows
         if all(row[0].isdigit() for row in rows) and any(self.categories.separator in row[-1] for row in rows):
             return lambda cells: self.add_path(*self.pair_in(cells))
         return self.add_plain_row
@@ -153,7 +178,8 @@ class HierarchyFile:
             raise ValueError(
                 f"expected a parent and a child with {between} between them, but found "
                 f"{len(cells)} field{'s' * (len(cells) > 1)} in {quoted((self.delimiter or ' ').join(cells))}. "
-                "A table with a title or other columns needs a header that names parent and child"
+                "A table with a title or other columns needs a header that names parent and child, "
+                f"and paths need --path-separator unless it is {self.categories.separator!r}"
             )
         return cells
 
@@ -161,9 +187,11 @@ class HierarchyFile:
         self.add_pair(*self.pair_in(cells))
 
     def add_pair(self, parent: str, child: str, name: str = "") -> None:
-        if self.has_numbers and not (parent.isdigit() and child.isdigit()):
-            parent, child = self.number_in(parent), self.number_in(child)
+        if not (parent.isdigit() and child.isdigit()):
+            parent, child = map(number_in if self.has_numbers else self.categories.first_spelling, (parent, child))
         if not child:
+            if not parent:
+                raise ValueError("the row has neither a parent nor a child")
             self.categories[parent]
         elif parent in NO_PARENT and (self.header or not parent):
             self.categories[child]
@@ -171,10 +199,6 @@ class HierarchyFile:
             self.categories.link(parent, child)
         if name:
             self.categories.name(child, name)
-
-    def number_in(self, cell: str) -> str:
-        """Spell +1 and 1.0 as 1, as the parser of numeric documents does."""
-        return number[1] if (number := NUMBER.fullmatch(cell)) else cell
 
     def add_levels(self, id_: str, *steps: str) -> None:
         steps = steps[: max((place for place, step in enumerate(steps, 1) if step), default=0)]

@@ -3,7 +3,7 @@
 import re
 
 from streamhier.formats.categories import Categories
-from streamhier.formats.hierarchy import NAME, cells_of, key_of
+from streamhier.formats.hierarchy import NAME, cells_of, key_of, number_in
 from streamhier.formats.source import Source
 
 
@@ -19,7 +19,7 @@ def delimiter_of(head: str) -> str:
 
 def read_names(source: Source, categories: Categories) -> None:
     """Name the categories that the file lists. A header is needed only for other columns, or another order."""
-    delimiter, names = delimiter_of(source.head), {}
+    delimiter, n_names, n_known = delimiter_of(source.head), 0, 0
     id_place, name_place, is_table = 0, 1, delimiter == "\t"
     for number, line in source.lines():
         cells = cells_of(line.strip(" "), delimiter)
@@ -28,9 +28,10 @@ def read_names(source: Source, categories: Categories) -> None:
             id_place, name_place, is_table = keys.index("id"), keys.index(column), delimiter != " "
         elif len(cells) > max(id_place, name_place):
             name = cells[name_place] if is_table or len(cells) == 2 else line.strip().split(delimiter, 1)[1].strip()
-            names[cells[id_place]] = name
-            categories.name(cells[id_place], name)
-    if not names:
+            id_ = cells[id_place]
+            categories.name(id_ if id_ in categories else categories.first_spelling(number_in(id_)), name)
+            n_names, n_known = n_names + 1, n_known + (id_ in categories or number_in(id_) in categories)
+    if not n_names:
         raise source.error(None, "expected lines of an id and a name, with a tab between them")
-    if categories and categories.keys().isdisjoint(names):
+    if categories and not n_known:
         raise source.error(None, "none of the ids in its first column is in the hierarchy")

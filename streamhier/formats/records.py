@@ -22,7 +22,11 @@ def parse_object(source: Source, number: int, line: str) -> dict[str, Any]:
             value = error
     if isinstance(value, dict):
         return value
-    cause = f"invalid JSON at column {value.colno} ({value.msg})" if isinstance(value, ValueError) else "no JSON object"
+    cause = (
+        f"invalid JSON at column {value.colno} ({value.msg})"
+        if isinstance(value, json.JSONDecodeError)
+        else "no JSON object"
+    )
     if line.lstrip().startswith("[") or line.strip() == "{":
         cause += ". Each line must be one whole object: jq -c '.[]' turns an array into that"
     raise source.error(number, cause)

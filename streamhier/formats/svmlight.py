@@ -15,7 +15,7 @@ from streamhier.sparse import Strings
 
 KAGGLE_HEADER = re.compile(r'[ \t",;]*(id[ \t",;]+)?data[ \t",;]*', re.IGNORECASE)
 COUNTS_HEADER = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*")  # documents, features, labels
-DOCUMENT = re.compile(r'(?:[^\s,]+,\s?)*+[^\s:]*+(?:[\s"]*+(?:qid|\d++):[-+.\deE]++)++[\s",;]*+(?:#.*)?')
+DOCUMENT = re.compile(r'(?:[^\s,]*+\s?,\s?)*+(?:[^\s:]++(?=\s))?(?:[\s"]*+(?:qid|\d++):[-+.\deE]++)++[\s",;]*+(?:#.*)?')
 FAULTS = {
     NO_COLON: "{} is not feature:value. Labels come first, with commas between them",
     BAD_FEATURE: "{} does not start with a feature id, which is a whole number from 0 to 2^64 - 1",
@@ -45,9 +45,12 @@ def find_header(head: str) -> Header:
     return Header()
 
 
-def looks_numeric(head: str) -> bool:
-    """Whether these first lines have a header of ours, or are mostly documents with features."""
-    lines = [line for line in head.split("\n", 50)[:-1] if ":" in line and not line.startswith("#")]
+def looks_numeric(head: str, is_table: bool) -> bool:
+    """Whether these first lines have a header of ours, or are mostly documents with features.
+
+    Where the file may be a table, the lines without a colon count against that.
+    """
+    lines = [line for line in head.split("\n", 50)[:-1] if line[:1] not in ("", "#") and (is_table or ":" in line)]
     return find_header(head).n_lines > 0 or 2 * sum(bool(DOCUMENT.fullmatch(line)) for line in lines) > len(lines)
 
 

@@ -12,6 +12,7 @@ from streamhier.formats.batch import Batch, Piece
 from streamhier.formats.categories import Categories
 from streamhier.formats.cells import name_of, string_of
 from streamhier.formats.documents import Row, text_pieces
+from streamhier.formats.matching import Matcher
 from streamhier.formats.matrix import documents_of_matrix
 from streamhier.formats.options import Reading
 from streamhier.ingestion.budget import Budget
@@ -26,7 +27,7 @@ class LabelLists:
     """Hands out each document's labels as ids, and notes whether all were integers."""
 
     def __init__(self, labels: Iterable[Any], categories: Categories) -> None:
-        self.lists, self.categories = iter(labels), categories
+        self.lists, self.matcher = iter(labels), Matcher(categories)
         self.are_integers = True
         self.n_taken = 0
 
@@ -38,8 +39,7 @@ class LabelLists:
         labels = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
         self.are_integers = self.are_integers and all(isinstance(label, Integral) for label in labels)
         try:
-            names = [name for label in labels if (name := name_of(label, "a label"))]
-            return names if self.are_integers else [*map(self.categories.meaning, names)]
+            return [self.matcher.meaning(name) for label in labels if (name := name_of(label, "a label"))]
         except ValueError as error:
             raise InputError(f"document {self.n_taken}: {error}") from None
 

@@ -9,22 +9,21 @@ import numpy as np
 from streamhier.errors import InputError
 from streamhier.formats.batch import Batch, Piece
 from streamhier.formats.categories import Categories
-from streamhier.formats.source import quoted
-from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.ingestion.budget import Budget
+from streamhier.ingestion.doubts import doubts_about
 from streamhier.ingestion.features import AllFeatures, RowWriter
 from streamhier.ingestion.labels import LabelWriter
 from streamhier.ingestion.pipeline import run_pieces
 from streamhier.ingestion.target import Target
 from streamhier.ingestion.vocabulary import CommonestFeatures
 from streamhier.memory import MB
-from streamhier.progress import Progress
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I64, Documents, Strings
+from streamhier.sparse import Documents, Strings
 from streamhier.store.group import GroupWriter
 from streamhier.store.taxonomy import write_taxonomy
 
 MOST_DOCUMENTS = 2**31 - 1
+SMALLEST_WINDOW_BYTES = 16 * MB  # it fits where the input was parsed
 
 
 class IdWriter:
@@ -110,11 +109,12 @@ class CorpusWriter(ExitStack):
         taxonomy, final = self.categories.taxonomy(may_be_numeric)
         write_taxonomy(self.group, taxonomy)
         counts = self.labels.write_labels(final)
-        self.labels.write_index(taxonomy, final, counts, max(4 * MB, self.budget.free_bytes()))
+        self.labels.write_index(taxonomy, final, counts, max(SMALLEST_WINDOW_BYTES, self.budget.free_bytes()))
         n_given = self.categories.n_given
         added = np.sort(final[n_given:] if n_given else final[:0])
         unknown = added[counts[added] > 0]
-        warn_of_repairs(taxonomy, unknown, counts, self.target.progress)
+        for doubt in doubts_about(taxonomy, unknown, counts):
+            self.target.progress.warn(doubt)
         return {
             "n_documents": self.labels.n_documents,
             "n_unlabelled": self.labels.n_unlabelled,
@@ -127,20 +127,3 @@ class CorpusWriter(ExitStack):
             "n_cycle_edges": int(taxonomy.closes_cycle.sum()),
             "numeric_ids": taxonomy.numeric_ids,
         }
-
-
-def warn_of_repairs(taxonomy: Taxonomy, unknown: np.ndarray, counts: I64, progress: Progress) -> None:
-    def show(category: int) -> str:
-        return taxonomy.ids[category] if taxonomy.numeric_ids else quoted(taxonomy.ids[category])
-
-    if len(unknown):
-        examples = ", ".join(map(show, unknown[:3])) + (", ..." if len(unknown) > 3 else "")
-        subject = "1 label is" if len(unknown) == 1 else f"{len(unknown):,} labels are"
-        progress.warn(
-            f"{subject} not in the hierarchy ({examples}), with {counts[unknown].sum():,} uses. "
-            "Such a label hangs under the root."
-        )
-    if len(edges := np.flatnonzero(taxonomy.closes_cycle)):
-        examples = ", ".join(f"{show(taxonomy.parents[edge])} -> {show(taxonomy.children[edge])}" for edge in edges[:3])
-        subject = "1 edge closes a cycle" if len(edges) == 1 else f"{len(edges):,} edges close cycles"
-        progress.warn(f"{subject} ({examples}{', ...' if len(edges) > 3 else ''}). Training drops such edges.")

@@ -37,7 +37,6 @@ class AllFeatures:
         self.rows, self.budget = rows, budget
         self.ids, self.counts, self.slots = np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0, np.int32)
         self.n_features = self.n_dropped = 0
-        self.grow()
 
     def grow(self) -> None:
         if self.n_features == MOST_FEATURES:
@@ -54,12 +53,11 @@ class AllFeatures:
     def add(self, documents: Documents) -> None:
         places, start = np.empty(len(documents.features), np.int32), 0
         while start < len(places):
-            span = slice(start, start + (1 << 14))  # its slots and ids stay in the cache between the kernel's loops
-            n_done, self.n_features = number_features(
-                self.slots, self.ids, self.counts, self.n_features, documents.features[span], places[span]
-            )
-            if n_done < len(places[span]):
+            if self.n_features == len(self.ids):
                 self.grow()
+            n_done, self.n_features = number_features(
+                self.slots, self.ids, self.counts, self.n_features, documents.features[start:], places[start:]
+            )
             start += n_done
         self.rows.append(Rows(documents.offsets, places, documents.values))
 

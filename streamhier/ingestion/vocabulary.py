@@ -58,7 +58,7 @@ class CommonestFeatures:
         self.runs.append((self.file.append(ids), self.file.append(counts), parts))
 
     def read(self, offset: int, n_items: int, dtype: type) -> np.ndarray:
-        items = np.empty(n_items, dtype)
+        items: np.ndarray = np.empty(n_items, dtype)
         self.file.read_into(items, offset)
         return items
 
@@ -98,6 +98,6 @@ class CommonestFeatures:
             places = find_places(slots, ids, terms)
             if self.n_dropped:
                 is_kept = places >= 0
-                offsets, places, values = offsets_of(is_kept)[offsets], places[is_kept], values[is_kept]
+                offsets, places, values = offsets_of(is_kept.view(np.uint8))[offsets], places[is_kept], values[is_kept]
             self.rows.append(Rows(offsets, places, values))
         return ids, counts

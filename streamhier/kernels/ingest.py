@@ -1,8 +1,14 @@
 """Numbering features as they come, and turning documents' labels into leaves' documents."""
 
+import numpy as np
+
 from streamhier.kernels.jit import kernel
+from streamhier.kernels.random import mix
+from streamhier.kernels.simd import prefetch
 from streamhier.kernels.table import slot_of
 from streamhier.sparse import I32, I64, U64
+
+AHEAD = 16  # lookups between asking for memory and using it
 
 
 @kernel
@@ -11,17 +17,19 @@ def number_features(slots: I32, ids: U64, counts: I32, n_known: int, features: U
 
     Returns the features done, and the ids now known.
     """
-    for item in range(len(features)):  # a loop of lookups alone lets the cache misses overlap
-        places[item] = slots[slot_of(slots, ids, features[item])]
+    mask, last = np.uint64(len(slots) - 1), len(features) - 1
     for item in range(len(features)):
-        if places[item] < 0:
-            slot = slot_of(slots, ids, features[item])
-            if slots[slot] < 0:
-                if n_known == len(ids):
-                    return item, n_known
-                slots[slot], ids[n_known] = n_known, features[item]
-                n_known += 1
-            places[item] = slots[slot]
+        prefetch(slots, np.int64(mix(features[min(item + 2 * AHEAD, last)]) & mask))
+        likely_place = max(0, slots[mix(features[min(item + AHEAD, last)]) & mask])
+        prefetch(ids, likely_place)
+        prefetch(counts, likely_place)
+        slot = slot_of(slots, ids, features[item])
+        if slots[slot] < 0:
+            if n_known == len(ids):
+                return item, n_known
+            slots[slot], ids[n_known] = n_known, features[item]
+            n_known += 1
+        places[item] = slots[slot]
         counts[places[item]] += 1
     return len(features), n_known
 

@@ -120,7 +120,7 @@ def parse_lines(text: U8, has_ids: bool, space_is_document: bool, out: Parsed) -
             if text[at] == COLON:
                 return n_documents, 0, NO_COMMA, at
 
-        expects_label = True
+        expects_label, first_label_byte = True, n_label_bytes
         while True:
             while KINDS[text[at]] == BLANK or KINDS[text[at]] == COMMA:
                 expects_label, at = expects_label or KINDS[text[at]] == COMMA, at + 1
@@ -131,6 +131,8 @@ def parse_lines(text: U8, has_ids: bool, space_is_document: bool, out: Parsed) -
                 break
             n_label_bytes = copy_label(text, at, stop, out.labels, n_label_bytes)
             at, n_labels, is_document, expects_label = stop, n_labels + 1, True, False
+        if has_ids and n_label_bytes == first_label_byte + 2 and out.labels[first_label_byte] == ZERO:
+            n_labels, n_label_bytes = n_labels - 1, first_label_byte  # Kaggle's stand-in for "no label"
 
         while text[at] != NEWLINE and text[at] != HASH:
             start, is_document = at, True

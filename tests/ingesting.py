@@ -1,0 +1,85 @@
+"""Ingesting small files in this process, and reading the corpus back as plain Python data."""
+
+import itertools
+from dataclasses import dataclass, field
+
+import pytest
+
+from streamhier.api.ingest import ingest
+from streamhier.errors import StreamhierError
+from streamhier.formats.options import Reading
+from streamhier.ingestion.budget import Budget
+from streamhier.ingestion.files import read_categories
+from streamhier.memory import Limit
+from streamhier.progress import Progress
+from streamhier.store.corpus import Corpus, DocumentReader
+
+numbers = itertools.count()
+
+
+@dataclass
+class Heard(Progress):
+    warnings: list = field(default_factory=list)
+    notes: list = field(default_factory=list)
+    total: float | None = None
+    done: float = 0
+
+    def start(self, stage, total=None):
+        self.total = total or self.total
+
+    def advance(self, amount):
+        self.done += amount
+
+    def note(self, message):
+        self.notes.append(message)
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+
+def saved(folder, content, name="train.txt"):
+    path = folder / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return str(path)
+
+
+def ingested(folder, content, hierarchy=None, name="train.txt", **options):
+    """The corpus made from this content. HDF5 is the quicker store for tiny ones."""
+    store = folder / f"corpus-{next(numbers)}.h5"
+    ingest(saved(folder, content, name), hierarchy and saved(folder, hierarchy, "hierarchy.txt"), store, **options)
+    return Corpus(store)
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(StreamhierError) as caught:
+        list(call(*arguments, **options) or ())
+    return str(caught.value)
+
+
+def rows_in(batches):
+    """One {feature id: value} a document."""
+    return [
+        dict(zip(batch.features[start:stop].tolist(), batch.values[start:stop].tolist(), strict=True))
+        for batch in batches
+        for start, stop in itertools.pairwise(batch.offsets)
+    ]
+
+
+def contents_of(corpus):
+    """One (labels, {feature id: value}) a document."""
+    reader, n_documents = DocumentReader(corpus), corpus.facts.n_documents
+    rows, labels, ids = reader.rows(0, n_documents), reader.labels(0, n_documents), list(corpus.taxonomy().ids)
+    features = rows_in([rows._replace(features=corpus.group.get("features/ids")[rows.features])])
+    names = [[ids[item] for item in labels.items[start:stop]] for start, stop in itertools.pairwise(labels.offsets)]
+    return list(zip(names, features, strict=True))
+
+
+def edges_of(taxonomy, dropped=False):
+    pairs = zip(taxonomy.parents, taxonomy.children, taxonomy.closes_cycle, strict=True)
+    return {(taxonomy.ids[parent], taxonomy.ids[child]) for parent, child, closes in pairs if closes == dropped}
+
+
+def taxonomy_in(folder, content, name="hierarchy.txt", names=None, **reading):
+    names = names and saved(folder, names, "names.txt")
+    categories = read_categories(saved(folder, content, name), names, Reading(**reading), Budget(Limit(10**9)))
+    return categories.taxonomy(True)[0]
