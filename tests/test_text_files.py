@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from streamhier.formats.documents import read_documents, read_gold
 from streamhier.formats.options import Reading, text_settings
-from streamhier.formats.text import documents_of_texts, terms_of
+from streamhier.formats.text import documents_of_texts, folded, terms_of
 from streamhier.progress import SILENT
 from tests.ingesting import Heard, refusal, rows_in, saved, taxonomy_in
 
@@ -193,7 +193,7 @@ def test_terms_are_those_of_a_regular_expression(text):
 @given(st.text("aé東ะั\u200d\U000e0100\ud800ﷺ .𠮷"))
 def test_any_text_fits_the_room_for_its_terms(text):
     assert all(term.strip() for term in terms_of(text, text_settings(word_pairs=True)).values())
-    assert documents_of_texts([text], text_settings(word_pairs=True)).values.sum() <= 18 * len(text.encode())
+    assert documents_of_texts([text], text_settings(word_pairs=True)).values.sum() <= len(folded(text))
 
 
 def test_feature_ids_never_change():
