@@ -29,6 +29,7 @@ from tools import bench_quality as quality
 from tools.bench_report import PEERS, PRECISIONS, PRESETS, Results, markdown, plot
 from tools.measure import measure, size_bytes, streamhier
 from tools.score import Ranking, at_best_cut, read_rankings, read_truth, set_scores
+from tools.warm import warm
 
 ROOT = Path(__file__).parents[1]
 THREADS = ("--threads", 2)
@@ -53,16 +54,6 @@ class Corpus:
         best = at_best_cut(self.truth, rankings)
         n_right = sum(ranking[0][0] in true for true, ranking in zip(self.truth, rankings, strict=True) if ranking)
         return {"p@1": n_right / len(rankings), "cut_mif": best["lbmif"], "cut_maf": best["lbmaf"]}
-
-
-def warm_up() -> None:
-    """Compile the kernels on a corpus of three documents."""
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        (work / "hierarchy.txt").write_text("1 2\n1 3\n1 4\n")
-        (work / "train.txt").write_text("2 1:1\n3 2:1\n4 3:1\n")
-        for command in ("ingest train.txt --hierarchy hierarchy.txt", "train", "predict train.txt"):
-            streamhier(*command.split(), cwd=work)
 
 
 def run_streamhier(preset: str, corpus: Corpus, work: Path, options: argparse.Namespace) -> dict[str, Any]:
@@ -157,7 +148,7 @@ def main() -> None:
     saved = options.out / "peers.json"
     results: Results = json.loads(saved.read_text()) if saved.exists() else {}
     if options.corpora and set(options.systems) & set(PRESETS):
-        warm_up()
+        warm()
     for folder in options.corpora:
         run_corpus(Corpus(folder.resolve()), results, options)
     (options.out / "peers.md").write_text(markdown(results), "utf-8")
