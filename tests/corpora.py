@@ -4,8 +4,6 @@ import numpy as np
 
 from streamhier.api.ingest import ingest
 from streamhier.api.predict import predict
-from streamhier.formats.options import Reading
-from streamhier.prediction.choice import Selection
 from tests.support import read_jsonl, write
 
 
@@ -34,7 +32,7 @@ def random_corpus(folder, n_documents=600, n_inner=12, n_leaves=60, n_features=4
 
 def predicted(model, shard, threads=1, **selection):
     out = shard.with_name("predicted.jsonl")
-    predict([str(shard)], model, str(out), None, selection=Selection(**selection), reading=Reading(), threads=threads)
+    predict(shard, model, out, threads=threads, **selection)
     return read_jsonl(out)
 
 

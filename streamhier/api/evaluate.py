@@ -19,31 +19,33 @@ REPORT_BYTES = 80 * MB  # matplotlib, and the tallies of pairs
 
 
 def evaluate(
-    gold: Sequence[str],
-    predictions: str = "predictions.jsonl",
+    gold: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    predictions: str | os.PathLike[str] = "predictions.jsonl",
     model: str | os.PathLike[str] = "model.zarr",
     *,
-    report: str | None = None,
+    report: str | os.PathLike[str] | None = None,
     reading: Reading | None = None,
     mem_limit: str | int | None = None,
     progress: Progress = SILENT,
 ) -> dict[str, float]:
     """The measures of a file of predictions against the true labels in `gold`. `report` names an HTML page to write."""
+    files = [os.fspath(path) for path in ([gold] if isinstance(gold, str | os.PathLike) else gold)]
+    predictions, report = os.fspath(predictions), None if report is None else os.fspath(report)
     if predictions != "-" and not os.path.exists(predictions):
         raise InputError.at(
             predictions, None, "there is no such file. Run predict, or name its output with --predictions"
         )
-    total_bytes([*gold, predictions])
-    if predictions == "-" and "-" in gold:
+    total_bytes([*files, predictions])
+    if predictions == "-" and "-" in files:
         raise SettingsError("standard input can hold the predictions or the true labels, but not both")
     if report:
-        check_report(report, [*gold, predictions])
+        check_report(report, [*files, predictions])
     limit, store = Limit.resolve(mem_limit, progress), GroupReader(model, "model")
     limit.spare(needed_bytes(store) + REPORT_BYTES * bool(report), "evaluate with this taxonomy")
     precompile("streamhier.evaluation.run", limit, progress)
     from streamhier.evaluation.run import evaluate_files
 
-    return evaluate_files(gold, predictions, store, report, reading or Reading(), progress)
+    return evaluate_files(files, predictions, store, report, reading or Reading(), progress)
 
 
 def check_report(report: str, inputs: Sequence[str]) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from streamhier.errors import SettingsError
 from streamhier.formats.options import Reading
@@ -13,22 +14,38 @@ from streamhier.prediction.choice import Selection
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import GroupReader
 
+StrPath = str | os.PathLike[str]
+
+
+class PredictSummary(NamedTuple):
+    """What `predict` wrote."""
+
+    n_documents: int
+    n_labels: int
+
 
 def predict(
-    paths: Sequence[str],
-    model: str | os.PathLike[str],
-    out: str,
-    out_format: str | None,
+    paths: StrPath | Sequence[StrPath],
+    model: StrPath = "model.zarr",
+    out: StrPath = "predictions.jsonl",
     *,
-    selection: Selection,
-    reading: Reading,
+    format: str | None = None,
+    top_k: int | None = None,
+    threshold: float | None = None,
+    mean_labels: float | None = None,
+    min_precision: float | None = None,
+    optimize: str | None = None,
+    leaves_only: bool = False,
+    reading: Reading | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
-    scratch_dir: Path | None = None,
+    scratch_dir: StrPath | None = None,
     progress: Progress = SILENT,
-) -> tuple[int, int]:
-    """Write the labels of the documents in `paths` to `out`, and return how many documents and labels there are."""
-    if os.path.isfile(out) and any(os.path.isfile(path) and os.path.samefile(path, out) for path in paths):
+) -> PredictSummary:
+    """Write the labels of the documents in `paths` to `out`. The arguments are those of the command."""
+    selection = Selection(top_k, threshold, mean_labels, min_precision, optimize, leaves_only)
+    files, out = list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths)), os.fspath(out)
+    if os.path.isfile(out) and any(os.path.isfile(path) and os.path.samefile(path, out) for path in files):
         raise SettingsError(f"{out} is one of the inputs, and would be lost. Choose another --out")
     if scratch_dir is None and out != "-" and (os.path.isfile(out) or not os.path.exists(out)):
         scratch_dir = Path(out).absolute().parent
@@ -37,7 +54,8 @@ def predict(
     precompile("streamhier.prediction.run", limit, progress)
     from streamhier.prediction.run import predict_files
 
-    return predict_files(
-        paths, store, out, out_format,
-        selection=selection, reading=reading, budget=budget, scratch=scratch_dir, progress=progress,
+    counts = predict_files(
+        files, store, out, format, selection=selection, reading=reading or Reading(),
+        budget=budget, scratch=None if scratch_dir is None else Path(scratch_dir), progress=progress,
     )  # fmt: skip
+    return PredictSummary(*counts)

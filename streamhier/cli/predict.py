@@ -9,7 +9,6 @@ from streamhier.api import predict as api
 from streamhier.cli.console import reporting
 from streamhier.cli.options import MemLimitOption, ModelOption, ThreadsOption
 from streamhier.cli.reading import EncodingOption, IdColumnOption, InputFormatOption, TextColumnOption, reading_of
-from streamhier.prediction.choice import Selection
 
 
 def predict(
@@ -45,14 +44,18 @@ def predict(
     ] = None,
 ) -> None:
     """Give documents their labels. With no selection flag, the model's own rule decides how many."""
-    selection = Selection(top_k, threshold, mean_labels, min_precision, optimize, leaves_only)
     with reporting(mem_limit, prints_results=out == "-") as progress:
         n_documents, n_labels = api.predict(
             shards,
             model,
             out,
-            out_format,
-            selection=selection,
+            format=out_format,
+            top_k=top_k,
+            threshold=threshold,
+            mean_labels=mean_labels,
+            min_precision=min_precision,
+            optimize=optimize,
+            leaves_only=leaves_only,
             reading=reading_of(input_format, encoding, id_column, text_column),
             mem_limit=mem_limit,
             threads=threads,

@@ -103,6 +103,17 @@ def text_pieces(rows: Iterator[Row], text: dict[str, Any], piece_bytes: int) -> 
         yield Piece(n_bytes, partial(batch_of, waiting, n_before, text))
 
 
+def read_texts(paths: Sequence[str], reading: Reading, progress: Progress) -> Iterator[Row]:
+    """Documents for a model of raw text, not yet tokenised."""
+    for source, format_ in open_sources(paths, reading, progress):
+        if format_ == "svmlight":
+            cause = "these are numeric documents, but the model was trained on raw text"
+            raise source.error(None, f"{cause}. Give it JSONL, CSV, TSV or Parquet with a column of text")
+        if format_ == "unknown":
+            progress.note(f"{source.name} has no header, so each line is taken as one document.")
+        yield from rows_of(source, format_.replace("unknown", "lines"), Wanted(reading, True, False), None)
+
+
 def read_documents(
     paths: Sequence[str], reading: Reading, text: dict[str, Any] | None, progress: Progress, batch_bytes: int
 ) -> Iterator[Documents]:
@@ -119,18 +130,10 @@ def read_documents(
                 raise source.error(None, f"{cause}. Give it documents in that form")
             yield from svmlight_pieces(source, batch_bytes)
 
-    def text_rows() -> Iterator[Row]:
-        for source, format_ in open_sources(paths, reading, progress):
-            if format_ == "svmlight":
-                cause = "these are numeric documents, but the model was trained on raw text"
-                raise source.error(None, f"{cause}. Give it JSONL, CSV, TSV or Parquet with a column of text")
-            if format_ == "unknown":
-                progress.note(f"{source.name} has no header, so each line is taken as one document.")
-            yield from rows_of(source, format_.replace("unknown", "lines"), Wanted(reading, True, False), None)
-
     def batches() -> Iterator[Documents]:
         progress.start("Predicting", n_bytes)
-        for piece in numeric_pieces() if text is None else text_pieces(text_rows(), text, batch_bytes):
+        rows = read_texts(paths, reading, progress)
+        for piece in numeric_pieces() if text is None else text_pieces(rows, text, batch_bytes):
             if len(documents := piece.parse().documents):
                 yield documents
 
