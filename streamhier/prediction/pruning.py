@@ -79,3 +79,14 @@ def pruned(batches: Iterable[Batch], cut: Cut, scratch: Path | None) -> Iterator
         cut = replace(cut, threshold=threshold_for_mean(spool, cut.mean_labels))
         for ranking, ids in spool:
             yield cut_short(ranking, cut), ids
+
+
+def pruned_together(ranking: Ranking, cut: Cut) -> Ranking:
+    """`pruned` for a ranking that holds all the documents."""
+    if cut.mean_labels is None:
+        return ranking
+    runners_up = np.sort(ranking.scores[ranks_of(ranking) > 0])[::-1]
+    n_allowed = int((cut.mean_labels - 1) * (len(ranking.offsets) - 1) + 1e-6)
+    if len(runners_up) <= n_allowed:
+        return ranking
+    return cut_short(ranking, replace(cut, threshold=float(np.nextafter(runners_up[n_allowed], np.float32(np.inf)))))
