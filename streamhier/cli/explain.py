@@ -1,0 +1,100 @@
+"""`streamhier explain`."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streamhier.cli.console import reporting
+from streamhier.cli.options import JsonOption, MemLimitOption, ModelOption
+from streamhier.cli.reading import EncodingOption, IdColumnOption, InputFormatOption, TextColumnOption, reading_of
+from streamhier.cli.tables import print_table
+from streamhier.errors import SettingsError
+from streamhier.prediction.results import Explanation, Route, Step, Words
+
+WIDEST_NAME = 48
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not steer the terminal or break a row."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def spelled(words: Words) -> str:
+    return ", ".join(f"{word} {amount:+.2f}" for word, amount in words.items())
+
+
+def row_of(step: Step) -> tuple[str, ...]:
+    name = printable(step.name)
+    name = name if len(name) <= WIDEST_NAME else name[: WIDEST_NAME - 1] + "…"
+    output = "passes" if step.output is None else f"{step.output:+.2f}"
+    return "", f"(made up: {name})" if step.label is None else name, output, f"{step.score:.3f}", spelled(step.words)
+
+
+def print_route(route: Route, title: str, unit: str) -> None:
+    print(f"\n  {title}: path score {route.score:.3f}{'' if route.was_taken else ', not reached by the search'}")
+    print_table([("", "Edge to", "Output", "Score", unit), *map(row_of, route.steps)])
+
+
+def print_explanation(explanation: Explanation) -> None:
+    label, score = str(explanation.label), explanation.score
+    unit = "Features" if any(isinstance(word, int) for word in explanation.words) else "Words"
+    title = explanation.name if label in (explanation.name, explanation.path) else f"{explanation.name} ({label})"
+    print(f"{printable(title)}: {'not among the candidates' if score is None else f'score {score:.3f}'}")
+    print(f"  In the taxonomy: {printable(explanation.path)}")
+    print(f"  {unit} that weighed most: {spelled(explanation.words) or 'none'}")
+    for tree, route in enumerate(explanation.routes, 1):
+        print_route(route, f"Through tree {tree}" if len(explanation.routes) > 1 else "Through the model", unit)
+
+
+def explain(
+    file: Annotated[
+        str | None, Argument(metavar="[FILE]", help="Documents as predict reads them. [default: standard input]")
+    ] = None,
+    text: Annotated[str | None, Option(help="The document itself; for a numeric model, as in '3:1 7:2'.")] = None,
+    row: Annotated[int | None, Option(metavar="N", min=1, help="The file's Nth document. [default: 1]")] = None,
+    id_: Annotated[str | None, Option("--id", metavar="ID", help="The file's document with this id.")] = None,
+    model: ModelOption = "model.zarr",
+    top_k: Annotated[
+        int | None, Option(metavar="K", help="Explain the K best labels. [default: those that predict gives]")
+    ] = None,
+    label: Annotated[
+        str | None,
+        Option("--label", metavar="LABEL", help="Explain this id or name, given by predict or not."),
+    ] = None,
+    leaves_only: Annotated[bool, Option("--leaves-only", help="Give only categories without children.")] = False,
+    words: Annotated[int, Option(metavar="N", min=0, help="Words to show for each edge and label.")] = 5,
+    as_json: JsonOption = False,
+    input_format: InputFormatOption = None,
+    encoding: EncodingOption = None,
+    id_column: IdColumnOption = None,
+    text_column: TextColumnOption = None,
+    mem_limit: MemLimitOption = None,
+) -> None:
+    """Show why one document gets its labels: the paths it took, each edge's score and the words that weighed most."""
+    from streamhier.api import explain as api
+    from streamhier.prediction.choice import Selection
+
+    if text is not None and (file, row, id_) != (None, None, None):
+        raise SettingsError("--text is the document itself, so it does not go with a file, --row or --id")
+    if row is not None and id_ is not None:
+        raise SettingsError("--row and --id each choose the document: give one of them")
+    if text is None and file is None and sys.stdin.isatty():
+        raise SettingsError("there is no document to explain. Pass --text '...', or a file with --row or --id")
+    with reporting(mem_limit) as progress:
+        found_id, explanations = api.explain(
+            model, text=text, path=file or "-", row=row, id_=id_,
+            reading=reading_of(input_format, encoding, id_column, text_column),
+            selection=Selection(top_k, leaves_only=leaves_only),
+            label=label, n_words=words, mem_limit=mem_limit, progress=progress,
+        )  # fmt: skip
+    if as_json:
+        print(json.dumps({"id": found_id, "labels": list(map(asdict, explanations))}))
+        return
+    if found_id is not None:
+        print(f"Document {printable(found_id)}\n")
+    for place, explanation in enumerate(explanations):
+        print("\n" * bool(place), end="")
+        print_explanation(explanation)

@@ -1,0 +1,104 @@
+"""Labelling what a Python program holds: texts, or the rows of a SciPy sparse matrix."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from streamhier.errors import InputError
+from streamhier.formats.batch import tidy_documents
+from streamhier.formats.documents import ROW_BYTES
+from streamhier.formats.matrix import documents_of_matrix
+from streamhier.formats.text import documents_of_texts
+from streamhier.prediction.budget import NONZERO_BYTES, Budget
+from streamhier.prediction.choice import Cut, Selection
+from streamhier.prediction.predictor import Predictor, joined
+from streamhier.prediction.pruning import pruned_together
+from streamhier.prediction.results import Label, Prediction
+from streamhier.prediction.run import TEXT_SHARE
+from streamhier.sparse import I32, Documents, Ranking, spans_within
+from streamhier.store.group import GroupReader
+
+SHARED_FROM = 1 << 16  # bytes of input. With less for each thread, starting the threads costs more than it saves
+
+
+class Labeller(Predictor):
+    """Any number of threads may call it."""
+
+    def __init__(self, store: GroupReader, budget: Budget) -> None:
+        super().__init__(store, budget)
+        self.text: dict[str, Any] | None = store.facts["text"]
+
+    def warm_up(self) -> None:
+        """Load the kernels now, so that the first caller does not wait for that."""
+        empty = Documents(np.zeros(2, np.int64), np.empty(0, np.uint64), np.empty(0, np.float32))
+        tidy_documents(empty.offsets, empty.features, empty.values)
+        self.label(empty if self.text is None else documents_of_texts([""], self.text), Selection())
+
+    @cached_property
+    def label_categories(self) -> I32:
+        """The categories that can be given, ascending."""
+        forest = self.model.forest
+        return np.unique(forest.categories[forest.n_children == 0])
+
+    def label_of(self, category: int) -> Label:
+        id_ = self.taxonomy.ids[category]
+        return int(id_) if self.taxonomy.numeric_ids else id_
+
+    def batches(self, documents: Any) -> Iterator[Documents]:
+        """One batch or more, of a text, an iterable of texts or a matrix."""
+        if self.text is None:
+            if not hasattr(documents, "tocsr"):
+                raise InputError(
+                    "this model was trained on numeric features. Pass a SciPy sparse matrix with one row a document "
+                    f"and the feature ids as columns, not a {type(documents).__name__}"
+                )
+            return self.matrix_batches((documents.reshape(1, -1) if documents.ndim == 1 else documents).tocsr())
+        if isinstance(documents, str):
+            return iter([documents_of_texts([documents], self.text)])
+        is_table = getattr(documents, "ndim", 1) != 1 or hasattr(documents, "tocsr")
+        if is_table or isinstance(documents, bytes | dict) or not isinstance(documents, Iterable):
+            raise InputError(
+                f"this model was trained on raw text. Pass a text or a list of texts, not a {type(documents).__name__}"
+            )
+        return self.text_batches(list(documents), self.text)
+
+    def spans(self, ends: np.ndarray, most: int) -> list[tuple[int, int]]:
+        """Ranges of documents, which end at these bytes, such that each thread has some."""
+        share = max(SHARED_FROM, int(ends[-1]) // self.budget.n_threads + SHARED_FROM // 4)
+        return list(spans_within(ends, min(share, most))) or [(0, 0)]
+
+    def matrix_batches(self, matrix: Any) -> Iterator[Documents]:
+        n_rows = matrix.shape[0]
+        if n_rows == 1:
+            return iter([documents_of_matrix(matrix)])
+        ends = NONZERO_BYTES * matrix.indptr.astype(np.int64) + ROW_BYTES * np.arange(n_rows + 1)
+        spans = self.spans(ends, self.budget.batch_bytes // 2)
+        return (documents_of_matrix(matrix[start:stop]) for start, stop in spans)
+
+    def text_batches(self, texts: list[Any], text: dict[str, Any]) -> Iterator[Documents]:
+        ends = [0]
+        for number, one in enumerate(texts, 1):
+            if not isinstance(one, str):
+                raise InputError(f"document {number} is a {type(one).__name__}, not a text")
+            ends.append(ends[-1] + len(one) * (1 if one.isascii() else 3) + ROW_BYTES)
+        spans = self.spans(np.array(ends), self.budget.batch_bytes // TEXT_SHARE)
+        return (documents_of_texts(texts[start:stop], text) for start, stop in spans)
+
+    def rank(self, batches: Iterator[Documents], selection: Selection) -> Ranking:
+        """The labels of all the documents of one call. A single batch stays on the caller's thread."""
+        first, second = next(batches), next(batches, None)
+        if second is None:
+            ranking = self.label(first, selection)
+        else:
+            ranking = joined([part for part, _ in self.label_all(chain([first, second], batches), selection)])
+        return pruned_together(ranking, Cut.of(selection, self.model))
+
+    def predictions(self, ranking: Ranking) -> list[Prediction]:
+        categories, scores = ranking.categories.tolist(), ranking.scores.tolist()
+        spelled = {category: (self.label_of(category), self.taxonomy.name_of(category)) for category in set(categories)}
+        labels, names = [spelled[one][0] for one in categories], [spelled[one][1] for one in categories]
+        spans = pairwise(ranking.offsets.tolist())
+        return [Prediction(labels[start:stop], names[start:stop], scores[start:stop]) for start, stop in spans]
