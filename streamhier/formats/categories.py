@@ -4,6 +4,7 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Callable, Iterable
+from sys import getsizeof
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from streamhier.sparse import I32, Strings
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 DEEPEST_PATH = 200  # steps. Each has the path so far as its id, so the size grows with the square
-ENTRY_BYTES, EDGE_BYTES = 240, 64  # at the peak, which is when the taxonomy is put together
+ENTRY_BYTES, EDGE_BYTES = 160, 64  # at the peak, which is when the taxonomy is put together
 
 
 class Categories(dict[str, int]):
@@ -44,7 +45,7 @@ class Categories(dict[str, int]):
         return categories
 
     def __missing__(self, id_: str) -> int:
-        self.grow(ENTRY_BYTES + 4 * len(id_))
+        self.grow(ENTRY_BYTES + 2 * getsizeof(id_))
         return self.setdefault(id_, len(self))
 
     def grow(self, n_bytes: int) -> None:
@@ -58,7 +59,7 @@ class Categories(dict[str, int]):
         self.edges.append(self[parent] << 32 | self[child])
 
     def name(self, id_: str, name: str) -> None:
-        self.grow(ENTRY_BYTES // 2 + 4 * len(name))
+        self.grow(ENTRY_BYTES // 2 + 2 * getsizeof(name))
         self.names[id_] = name
 
     def alias(self, id_: str, path: str) -> None:
@@ -105,7 +106,7 @@ class Categories(dict[str, int]):
             spelled = self.separator.join(steps[:depth]).strip() or path
             key = self.evenly_spaced(spelled)
             if key not in self.paths:
-                self.grow(ENTRY_BYTES // 2 + 4 * len(key))
+                self.grow(ENTRY_BYTES // 2 + getsizeof(key))
                 self.paths[key] = spelled
                 if spelled not in self:
                     self[spelled]

@@ -13,7 +13,7 @@ from streamhier.formats.cells import LabelReader, name_of, text_of
 from streamhier.formats.columns import Wanted
 from streamhier.formats.options import Reading
 from streamhier.formats.records import jsonl_records, line_records, parquet_records
-from streamhier.formats.source import Source, total_bytes
+from streamhier.formats.source import Room, Source, total_bytes, weight_of
 from streamhier.formats.svmlight import looks_numeric, svmlight_pieces
 from streamhier.formats.table import find_header, table_records
 from streamhier.formats.text import documents_of_texts
@@ -53,10 +53,12 @@ def format_of(source: Source, reading: Reading) -> str | None:
     return "csv" if source.suffix in (".csv", ".tsv", ".tab") else "unknown"
 
 
-def open_sources(paths: Sequence[str], reading: Reading, progress: Progress) -> Iterator[tuple[Source, str]]:
+def open_sources(
+    paths: Sequence[str], reading: Reading, progress: Progress, make_room: Room | None = None
+) -> Iterator[tuple[Source, str]]:
     """Each file that is not empty, in turn, with its format."""
     for path in paths:
-        with Source(path, reading.encoding, progress) as source:
+        with Source(path, reading.encoding, progress, make_room) as source:
             if format_ := format_of(source, reading):
                 yield source, format_
 
@@ -93,9 +95,7 @@ def text_pieces(rows: Iterator[Row], text: dict[str, Any], piece_bytes: int) -> 
     n_bytes = n_before = 0
     for row in rows:
         waiting.append(row)
-        n_bytes += (
-            len(row.text) * (1 if row.text.isascii() else 3) + len(row.id or "") + 4 * len(row.labels) + ROW_BYTES
-        )
+        n_bytes += weight_of(row.text) + len(row.id or "") + 4 * len(row.labels) + ROW_BYTES
         if n_bytes >= piece_bytes:
             yield Piece(n_bytes, partial(batch_of, waiting, n_before, text))
             waiting, n_bytes, n_before = [], 0, n_before + len(waiting)

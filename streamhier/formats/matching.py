@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from sys import getsizeof
 
 from streamhier.formats.categories import ENTRY_BYTES, Categories, loosely
 from streamhier.formats.source import quoted
@@ -24,7 +25,7 @@ class Matcher:
     def by_key(self) -> dict[str, list[str]]:
         """The categories by their loose ids or else, for a name or a URI's end, by that."""
         given = list(self.categories)[: self.n_given]
-        self.categories.grow(sum(2 * ENTRY_BYTES + 8 * len(id_) for id_ in given))
+        self.categories.grow(sum(2 * (ENTRY_BYTES + getsizeof(id_)) for id_ in given))
         by_id: dict[str, list[str]] = {}
         by_name: dict[str, list[str]] = {}
         for id_ in given:
@@ -62,6 +63,6 @@ class Matcher:
                 raise ValueError(
                     f"the label {quoted(label)} could mean {quoted(first)} or {quoted(others[0])}. Give its id or path"
                 )
-            self.categories.grow(ENTRY_BYTES // 2 + 4 * len(label))
+            self.categories.grow(ENTRY_BYTES // 2 + getsizeof(label))
             self.meanings[label] = first
         return self.meanings[label]

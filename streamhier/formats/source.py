@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import PurePath
@@ -14,11 +14,13 @@ from typing import Any, NamedTuple
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from streamhier.errors import InputError
+from streamhier.errors import InputError, MemoryLimitError, StreamhierError
 from streamhier.progress import SILENT, Progress
 
 LONGEST_LINE = 32_000_000  # characters
 HEAD_LENGTH = 1 << 16  # characters that decide a file's layout
+
+Room = Callable[[int], None]
 
 
 class Block(NamedTuple):
@@ -44,18 +46,28 @@ def total_bytes(paths: Sequence[str]) -> int | None:
     return None
 
 
+def weight_of(text: str) -> int:
+    """About how many bytes the text takes in UTF-8."""
+    return len(text) * (1 if text.isascii() else 3)
+
+
 def quoted(text: str) -> str:
     """A piece of a user's file, short and safe to print."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 class Source(ExitStack):
-    """An open file, or standard input for "-". It reports the stored bytes that it has read to `progress`."""
+    """An open file, or standard input for "-". It reports the stored bytes that it has read to `progress`.
 
-    def __init__(self, path: str, encoding: str | None = None, progress: Progress = SILENT) -> None:
+    `make_room` is told the size of a long line as it grows, and may refuse it with MemoryLimitError.
+    """
+
+    def __init__(
+        self, path: str, encoding: str | None = None, progress: Progress = SILENT, make_room: Room | None = None
+    ) -> None:
         super().__init__()
         self.name = "standard input" if path == "-" else path
-        self.encoding, self.progress = encoding, progress
+        self.encoding, self.progress, self.make_room = encoding, progress, make_room
         self.n_lines = self.n_reported = 0
         with self.reading(), ExitStack() as opened:
             self.file: Any = sys.stdin.buffer if path == "-" else opened.enter_context(open(path, "rb"))
@@ -84,7 +96,7 @@ class Source(ExitStack):
     def reading(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, MemoryError):
+        except (StreamhierError, MemoryError):
             raise
         except Exception as error:  # each decompressor raises kinds of its own
             where = f" past line {self.n_lines}" if self.n_lines else ""
@@ -102,15 +114,33 @@ class Source(ExitStack):
         self.callback(text.detach)  # standard input stays open
         return text
 
+    def rest_of_line(self, number: int) -> str:
+        """A line too long for the memory is still read to its end, and not kept, so that the refusal knows its size."""
+        pieces, length, n_bytes, refusal = [], 0, 0, None
+        while piece := self.decoded.readline(1 << 20):
+            length, n_bytes = length + len(piece), n_bytes + weight_of(piece)
+            if length > LONGEST_LINE:
+                raise self.error(number, f"the line is longer than the limit of {LONGEST_LINE:,} characters")
+            try:
+                if self.make_room:
+                    self.make_room(n_bytes)
+                pieces.append(piece)
+            except MemoryLimitError as error:
+                refusal = error
+            if piece[-1] == "\n":
+                break
+        if refusal:
+            raise MemoryLimitError(f"{self.name}, line {number}: {refusal}")
+        return "".join(pieces)
+
     def next_block(self, length: int) -> Block:
         with self.reading():
             text = self.decoded.read(length)
-            rest = self.decoded.readline(LONGEST_LINE)
-        text += rest
-        block = Block(self.n_lines + 1, text + "\n" if text and text[-1] != "\n" else text)
-        self.n_lines += block.text.count("\n")
-        if len(rest) == LONGEST_LINE:
-            raise self.error(self.n_lines, f"the line is longer than the limit of {LONGEST_LINE:,} characters")
+            n_ended = text.count("\n")
+            rest = self.rest_of_line(self.n_lines + n_ended + 1)
+        is_open = bool(text) and (rest or text)[-1] != "\n"
+        block = Block(self.n_lines + 1, "".join((text, rest, "\n" * is_open)))
+        self.n_lines += n_ended + (bool(rest) or is_open)
         self.report(self.file.tell() if self.file.seekable() else self.n_reported + len(block.text))
         return block if block.text.isascii() else self.checked(block)
 

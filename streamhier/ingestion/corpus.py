@@ -23,7 +23,7 @@ from streamhier.store.group import GroupWriter
 from streamhier.store.taxonomy import write_taxonomy
 
 MOST_DOCUMENTS = 2**31 - 1
-SMALLEST_WINDOW_BYTES = 16 * MB  # it fits where the input was parsed
+SMALLEST_WINDOW_BYTES = 16 * MB  # of the index; sweeping the labels takes as much again
 
 
 class IdWriter:
@@ -85,6 +85,8 @@ class CorpusWriter(ExitStack):
     def commit(self, may_be_numeric: bool) -> dict[str, Any]:
         """Finish the corpus, and return its facts."""
         self.target.progress.start("Indexing")
+        self.budget.release("longest document")
+        self.budget.hold("labels", 2 * SMALLEST_WINDOW_BYTES)
         facts = self.finish_features() | self.finish_labels(may_be_numeric)
         facts |= {"text": self.text, "fingerprint": self.target.fingerprint}
         self.group.commit("corpus", facts)
@@ -96,7 +98,7 @@ class CorpusWriter(ExitStack):
         self.group.put("features/document_counts", counts)
         n_dropped = self.features.n_dropped
         del self.features
-        self.budget.hold("distinct features", 0)
+        self.budget.release("distinct features")
         return {
             "n_features": len(ids),
             "n_nonzeros": self.rows.features.length,
@@ -109,7 +111,7 @@ class CorpusWriter(ExitStack):
         taxonomy, final = self.categories.taxonomy(may_be_numeric)
         write_taxonomy(self.group, taxonomy)
         counts = self.labels.write_labels(final)
-        self.labels.write_index(taxonomy, final, counts, max(SMALLEST_WINDOW_BYTES, self.budget.free_bytes()))
+        self.labels.write_index(taxonomy, final, counts, SMALLEST_WINDOW_BYTES + self.budget.free_bytes())
         n_given = self.categories.n_given
         added = np.sort(final[n_given:] if n_given else final[:0])
         unknown = added[counts[added] > 0]

@@ -28,7 +28,7 @@ def read_categories(hierarchy: str | None, names: str | None, reading: Reading, 
     categories = Categories(reading.path_separator, partial(budget.hold, "categories"))
     for path, read in ((hierarchy, read_hierarchy), (names, read_names)):
         if path is not None:
-            with Source(path, reading.encoding) as source:
+            with Source(path, reading.encoding, make_room=budget.hold_input) as source:
                 read(source, categories)
     return categories
 
@@ -48,7 +48,8 @@ def ingest_files(
     categories = read_categories(hierarchy, names, reading, budget)
     progress.start("Reading documents", total_bytes(paths))
     name = ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
-    sources = ((source, format_with_labels(source, guess)) for source, guess in open_sources(paths, reading, progress))
+    opened = open_sources(paths, reading, progress, budget.hold_input)
+    sources = ((source, format_with_labels(source, guess)) for source, guess in opened)
     first = next(sources, None)
     if first is None:
         raise InputError.at(name, None, "there are no documents, so there is nothing to learn from")

@@ -8,14 +8,12 @@ from streamhier.formats.batch import Batch, Piece
 from streamhier.ingestion.budget import Budget
 
 PIECE_BYTES = 1 << 19
-IN_FLIGHT_BYTES = 5 * PIECE_BYTES
-GROWTH = 20  # the most memory that a byte of input takes on its way
+IN_FLIGHT_BYTES = 9 * PIECE_BYTES // 2  # four pieces, which each end at the end of a line
 
 
 def run_pieces(pieces: Iterable[Piece], write: Callable[[Batch], None], n_threads: int, budget: Budget) -> None:
     """Read in this thread, parse on a pool, and write in input order on one more thread."""
     waiting: deque[tuple[int, Future[None]]] = deque()
-    largest = IN_FLIGHT_BYTES
 
     def write_parsed(parsing: Future[Batch], previous: Future[None] | None) -> None:
         if previous is None or previous.exception() is None:
@@ -23,8 +21,7 @@ def run_pieces(pieces: Iterable[Piece], write: Callable[[Batch], None], n_thread
 
     with ThreadPoolExecutor(n_threads) as parsers, ThreadPoolExecutor(1) as writer:
         for piece in pieces:
-            largest = max(largest, piece.n_bytes)
-            budget.hold("longest document", GROWTH * largest)
+            budget.hold_input(max(IN_FLIGHT_BYTES, piece.n_bytes))
             if n_threads == 1:
                 write(piece.parse())
                 continue
