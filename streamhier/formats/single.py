@@ -64,6 +64,5 @@ def document_in_file(
                 return Single(own_id, row_of(*content), None)
             return Single(own_id, documents_of_texts([content], text), content)
     wanted = f"row {row or 1}" if id_ is None else f"document with the id {id_!r}"
-    raise InputError.at(
-        "standard input" if path == "-" else path, None, f"there is no {wanted} among its {number:,} documents"
-    )
+    name = "standard input" if path == "-" else path
+    raise InputError.at(name, None, f"there is no {wanted} among its {number:,} documents")

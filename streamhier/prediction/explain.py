@@ -189,9 +189,8 @@ class Trace:
         category = int(explainer.forest.categories[edge.child])
         if category < 0:
             return Step(None, explainer.examples_under(edge.child), edge.output, edge.score, words)
-        return Step(
-            self.labeller.label_of(category), explainer.taxonomy.name_of(category), edge.output, edge.score, words
-        )
+        label, name = self.labeller.label_of(category), explainer.taxonomy.name_of(category)
+        return Step(label, name, edge.output, edge.score, words)
 
     def heaviest(self, places: np.ndarray, amounts: F64) -> Words:
         order = np.argsort(-np.abs(amounts), kind="stable")[: self.n_words]
