@@ -24,3 +24,7 @@ class MemoryLimitError(StreamhierError):
 
 class StoreError(StreamhierError):
     """A corpus or model is missing, unfinished, damaged, in use or in the way."""
+
+
+class RemoteError(StreamhierError):
+    """A cluster or an object store does not answer, or cannot do the work. No store is the worse for it."""

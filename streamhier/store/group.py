@@ -15,12 +15,12 @@ import numpy as np
 import xxhash
 from numpy.typing import DTypeLike, NDArray
 
-from streamhier.errors import StoreError
+from streamhier.errors import RemoteError, StoreError
 from streamhier.progress import SILENT, Progress
 from streamhier.sparse import Strings
 from streamhier.store.arrays import ArrayReader, ArrayRecord, ArrayWriter
 from streamhier.store.location import Location
-from streamhier.store.zarr_backend import ZarrBackend
+from streamhier.store.zarr_folder import FolderBackend
 
 FORMAT_VERSION = 1
 
@@ -40,7 +40,11 @@ def open_backend(location: Location, writable: bool) -> Backend:
         from streamhier.store.hdf5_backend import Hdf5Backend  # a run on Zarr saves h5py's time and memory
 
         return Hdf5Backend(location, writable)
-    return ZarrBackend(location, writable)
+    if location.is_remote:
+        from streamhier.store.zarr_backend import ZarrBackend
+
+        return ZarrBackend(location, writable)
+    return FolderBackend(location)
 
 
 def digest_of(content: Any) -> str:
@@ -131,6 +135,8 @@ class GroupReader:
                 manifest = self.backend.read_manifest()
             except FileNotFoundError:
                 pass
+            except RemoteError:
+                raise
             except Exception as error:  # the libraries raise many kinds on damaged bytes
                 raise self.damaged(f"its manifest cannot be read ({error})") from None
         if not isinstance(manifest, dict):
@@ -163,6 +169,8 @@ class GroupReader:
             if name not in self.opened:
                 self.opened[name] = self.backend.open(name)
             return np.asarray(self.opened[name][start:stop])
+        except RemoteError:
+            raise
         except Exception as error:  # the libraries raise many kinds on damaged bytes
             raise self.damaged(f"{name} cannot be read ({str(error).splitlines()[0] if error.args else ''})") from None
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import fsspec
 
 from streamhier.errors import StoreError
+from streamhier.store import s3
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Location:
         if "://" not in shown:
             return cls(os.path.realpath(os.path.expanduser(shown)), shown, is_hdf5)
         if is_hdf5:
-            raise StoreError(f"{shown}: HDF5 needs a file that it can seek in and rewrite. Use Zarr at a URL")
-        return cls(shown.rstrip("/"), shown, is_hdf5)
+            raise StoreError("HDF5 needs a file that it can seek in and rewrite. Use Zarr at a URL")
+        return cls(s3.checked_url(shown), shown, is_hdf5)
 
     def __str__(self) -> str:
         return self.shown
@@ -39,7 +41,11 @@ class Location:
     @property
     def files(self) -> Any:
         """The fsspec file system that holds this location."""
-        return fsspec.filesystem(self.path.partition("://")[0] if self.is_remote else "file")
+        return s3.file_system() if self.is_remote else fsspec.filesystem("file")
+
+    def reaching(self) -> contextlib.AbstractContextManager[None]:
+        """Goes around the use of `files`, to word an object store's failures."""
+        return s3.reaching(self.shown) if self.is_remote else contextlib.nullcontext()
 
     @property
     def folder(self) -> Path | None:
@@ -53,21 +59,29 @@ class Location:
         return Location(self.path + suffix, self.shown, is_hdf5)
 
     def exists(self) -> bool:
-        self.files.invalidate_cache()
-        return bool(self.files.exists(self.path))
+        with self.reaching():
+            return bool(self.files.exists(self.path))
 
     def names(self) -> list[str]:
         """What this folder holds, or nothing if it is no folder."""
-        if not (self.exists() and self.files.isdir(self.path)):
-            return []
-        return sorted(path.rstrip("/").rpartition("/")[2] for path in self.files.ls(self.path, detail=False))
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), self.reaching():
+            paths = self.files.ls(f"{self.path}/", detail=False) if self.is_remote else os.listdir(self.path)
+            own = self.path.removeprefix("s3://")  # S3 lists a file, or the marker of a folder, as itself
+            return sorted(path.rstrip("/").rpartition("/")[2] for path in paths if path.rstrip("/") != own)
+        return []
 
     def size_bytes(self) -> int:
-        return int(self.files.du(self.path))
+        with self.reaching():
+            return int(self.files.du(self.path))
 
     def remove(self) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            self.files.rm(self.path, recursive=True)
+        with contextlib.suppress(FileNotFoundError), self.reaching():
+            if self.is_remote:
+                self.files.rm(self.path, recursive=True)
+            elif os.path.isdir(self.path):
+                shutil.rmtree(self.path)
+            else:
+                os.unlink(self.path)
 
     def sync(self) -> None:
         """Make every file here survive a power cut. An object store has done so already."""

@@ -7,13 +7,40 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import FsspecStore, LocalStore
 
+from streamhier.store import s3
 from streamhier.store.location import Location
+
+
+class S3Store(FsspecStore):
+    """Zarr's store, with the failures of the network and of credentials in our words."""
+
+    shown = ""
+
+    async def get(self, *arguments: Any, **keywords: Any) -> Any:
+        with s3.reaching(self.shown):
+            return await super().get(*arguments, **keywords)
+
+    async def set(self, *arguments: Any, **keywords: Any) -> None:
+        with s3.reaching(self.shown):
+            await super().set(*arguments, **keywords)
+
+    async def exists(self, key: str) -> bool:
+        with s3.reaching(self.shown):
+            return await super().exists(key)
+
+    async def delete_dir(self, prefix: str) -> None:
+        with s3.reaching(self.shown):
+            await super().delete_dir(prefix)
 
 
 class ZarrBackend:
     def __init__(self, location: Location, writable: bool) -> None:
-        opener: Any = FsspecStore.from_url if location.is_remote else LocalStore
-        self.store = opener(location.path, read_only=not writable)
+        self.store: S3Store | LocalStore
+        if location.is_remote:
+            self.store = S3Store(s3.file_system(asynchronous=True), not writable, location.path.removeprefix("s3://"))
+            self.store.shown = location.shown
+        else:
+            self.store = LocalStore(location.path, read_only=not writable)
 
     def create(self, name: str, dtype: np.dtype, length: int, chunk_length: int) -> Any:
         return zarr.create_array(
