@@ -1,6 +1,7 @@
 """From committed segments to a finished model: its index, its decision rule, its score and its manifest."""
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -28,8 +29,11 @@ from streamhier.training.tasks import Context
 from streamhier.training.workfolder import WorkFolder, remove_leftovers
 
 
-def finish(context: Context, folder: WorkFolder, progress: Progress) -> None:
-    source = context.source
+def assemble(
+    context: Context, folder: WorkFolder, progress: Progress
+) -> tuple[Model, dict[int, GroupReader], dict[str, Any]]:
+    """The model, its segments by their first tasks, and its facts. Writes nothing."""
+    source, started = context.source, time.perf_counter()
     jobs = context.plan.jobs(context.budget)
     segments = {job.first_task: open_segment(folder.work, job.first_task) for job in jobs}
     table = np.concatenate([np.empty(0, np.int64), *(segment.get("tasks") for segment in segments.values())])
@@ -58,7 +62,14 @@ def finish(context: Context, folder: WorkFolder, progress: Progress) -> None:
         "n_capped": int(columns["n_capped"].sum()),
         "holdout": holdout,
         "segment_seconds": [round(segment.facts["seconds"], 4) for segment in segments.values()],
+        "layout_seconds": GroupReader(folder.work.child("layout")).facts.get("seconds"),
+        "fitting_seconds": round(time.perf_counter() - started, 3),
     }
+    return model, segments, facts
+
+
+def finish(context: Context, folder: WorkFolder, progress: Progress) -> None:
+    source, (model, segments, facts) = context.source, assemble(context, folder, progress)
     progress.start("Writing the model")
     if folder.model.is_hdf5:
         with building(folder.model) as built:

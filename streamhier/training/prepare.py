@@ -1,5 +1,6 @@
 """Everything that comes before solving: the forest, its index and the plan, made once and kept for a resume."""
 
+import time
 from dataclasses import fields
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def prepare(
 ) -> Context:
     """Takes the layout from the folder `work` if it is there, and puts it there otherwise."""
     progress.start("Planning")
-    source = Source(corpus, settings)
+    started = time.perf_counter()
+    source = Source(corpus, settings, budget.keeps_corpus)
     labelled = LabelDocuments(source, scratch)
     layout = committed(work.child("layout"), "layout") if work else None
     forest = read_forest(layout) if layout else choose_forest(source, labelled, budget, n_threads, progress)
@@ -43,5 +45,5 @@ def prepare(
             write_forest(group, forest)
             for field in fields(Plan):
                 group.put(f"plan/{field.name}", getattr(plan, field.name))
-            group.commit("layout", {}, durable=False)
+            group.commit("layout", {"seconds": round(time.perf_counter() - started, 3)}, durable=False)
     return Context(source, forest, index, plan, budget, scratch, labelled.document_counts())

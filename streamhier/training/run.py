@@ -46,20 +46,29 @@ def plan_only(
 
 
 def unfinished_jobs(context: Context, folder: WorkFolder, progress: Progress) -> list[Job]:
-    """The jobs without a whole segment. What a killed run left of them is removed."""
+    """The jobs without a whole segment."""
     jobs, weights = context.plan.jobs(context.budget), folder.work.child("weights")
     present, left = set(weights.names()), []
     for job in jobs:
         name = segment_name(job.first_task)
         if name not in present or not committed(weights.child(name), "segment"):
             left.append(job)
-            if name in present:
-                weights.child(name).remove()
     if folder.is_resumed:
         n_tasks = len(context.plan.nodes)
         n_done = n_tasks - sum(job.stop_task - job.first_task for job in left)
         progress.note(f"Resuming {folder.model}: {n_done:,} of {n_tasks:,} tasks are done.")
     return left
+
+
+def begin_training(context: Context, folder: WorkFolder, n_threads: int, progress: Progress) -> list[Job]:
+    """Tell the plan, and return the jobs that are left."""
+    plan, jobs = summarise(context, n_threads), unfinished_jobs(context, folder, progress)
+    progress.note(
+        f"{plan.n_classifiers:,} edges in {plan.n_tasks:,} tasks, of which {plan.n_streaming_tasks:,} stream. "
+        f"Projected peak {format_size(plan.projected_peak_bytes)}."
+    )
+    progress.start("Training", sum(job.cost for job in jobs))
+    return jobs
 
 
 def train_model(
@@ -74,12 +83,8 @@ def train_model(
     context = prepare(corpus, settings, budget, folder.work, scratch, n_threads, progress)
     if settings.cascade:
         context = cascaded(context, folder.work, n_threads, progress)
-    plan, jobs = summarise(context, n_threads), unfinished_jobs(context, folder, progress)
-    progress.note(
-        f"{plan.n_classifiers:,} edges in {plan.n_tasks:,} tasks, of which {plan.n_streaming_tasks:,} stream. "
-        f"Projected peak {format_size(plan.projected_peak_bytes)}."
-    )
-    progress.start("Training", sum(job.cost for job in jobs))
+    jobs = begin_training(context, folder, n_threads, progress)
+    folder.clear_segments([job.first_task for job in jobs])
 
     def run(job: Job, pool: Pool | None) -> None:
         train_job(context, job, pool, folder.work)

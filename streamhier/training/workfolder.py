@@ -13,6 +13,9 @@ from streamhier.memory import format_size
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
 from streamhier.store.replace import finished_store, looks_like_ours
+from streamhier.store.segments import segment_name
+
+LEASES = "run/leases"
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class WorkFolder:
             if recipe.version != old.version:
                 changes.append(f"streamhier was version {old.version} and is now {recipe.version}")
             if not changes and (is_growing_here or work == beside):
+                work.child(LEASES).remove()  # tasks that a dead client left on a cluster may write no more
                 return cls(model, work, old, is_resumed=True)
             if not overwrite:
                 raise StoreError(
@@ -89,6 +93,12 @@ class WorkFolder:
         with GroupWriter(work.child("run")) as run:
             run.commit("run", vars(recipe))
         return cls(model, work, recipe, is_resumed=False)
+
+    def clear_segments(self, first_tasks: list[int]) -> None:
+        """Remove what a killed run left of these unfinished segments."""
+        weights = self.work.child("weights")
+        for name in set(weights.names()) & set(map(segment_name, first_tasks)):
+            weights.child(name).remove()
 
 
 def is_unfinished(work: Location) -> bool:
