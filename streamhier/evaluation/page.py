@@ -22,7 +22,8 @@ h2 { margin-top: 2.2rem; border-bottom: 1px solid #ccc; }
 p { max-width: 50rem; overflow-wrap: anywhere; }
 .beside { display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: flex-start; }
 .scroll { overflow-x: auto; }
-img { width: 32rem; max-width: 100%; }
+code { white-space: nowrap; }
+img { width: 28rem; max-width: 100%; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .6rem; text-align: right; vertical-align: top; }
 .text { text-align: left; overflow-wrap: anywhere; min-width: 7rem; }

@@ -14,7 +14,7 @@ MARKED_THRESHOLDS = (0.9, 0.7, 0.5, 0.3, 0.1)
 
 
 def new_axes(x_label: str, y_label: str) -> Axes:
-    axes = Figure(figsize=(6, 3.8), layout="constrained").subplots()
+    axes = Figure(figsize=(5.2, 3.8), layout="constrained").subplots()
     axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, 1.05))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e6e6")
@@ -53,6 +53,6 @@ def plot_bands(bands: list[Band], x_label: str) -> bytes:
     axes.plot(precisions, "o-", color=BLUE, label="Precision")
     axes.plot([band.recall if band.n_true else np.nan for band in bands], "s-", color=ORANGE, label="Recall")
     axes.plot([band.micro_f1 for band in bands], "--", color=INK, label="Micro F1")
-    axes.set_xticks(range(len(names)), names, rotation=35 if sum(map(len, names)) > 35 else 0)
+    axes.set_xticks(range(len(names)), names, rotation=35 * any(len(name) > 3 for name in names))
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return as_svg(axes)
