@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from streamhier.cluster.door import cluster_at
 from streamhier.errors import SettingsError
 from streamhier.formats.options import Reading
 from streamhier.kernels.cache import precompile
@@ -40,6 +41,7 @@ def predict(
     mem_limit: str | int | None = None,
     threads: int | None = None,
     scratch_dir: StrPath | None = None,
+    scheduler: Any = None,
     progress: Progress = SILENT,
 ) -> PredictSummary:
     """Write the labels of the documents in `paths` to `out`. The arguments are those of the command."""
@@ -49,7 +51,19 @@ def predict(
         raise SettingsError(f"{out} is one of the inputs, and would be lost. Choose another --out")
     if scratch_dir is None and out != "-" and (os.path.isfile(out) or not os.path.exists(out)):
         scratch_dir = Path(out).absolute().parent
-    limit, store = Limit.resolve(mem_limit, progress), GroupReader(model, "model")
+    store = GroupReader(model, "model")
+    with cluster_at(scheduler, threads, progress) as cluster:
+        if cluster:
+            limit = cluster.limit(mem_limit)
+            precompile("streamhier.cluster.predict", Limit.resolve(mem_limit), progress)
+            from streamhier.cluster.predict import predict_on
+
+            counts = predict_on(
+                cluster, files, store, out, format, selection=selection, reading=reading or Reading(),
+                limit=limit, scratch=Path(scratch_dir or "."),
+            )  # fmt: skip
+            return PredictSummary(*counts)
+    limit = Limit.resolve(mem_limit, progress)
     budget = Budget.of(store, limit, resolve_threads(threads))
     precompile("streamhier.prediction.run", limit, progress)
     from streamhier.prediction.run import predict_files

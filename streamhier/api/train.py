@@ -1,11 +1,13 @@
 """The door to training."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from streamhier.cluster.door import cluster_at
 from streamhier.config import Settings, resolve_settings
-from streamhier.errors import StoreError
+from streamhier.errors import SettingsError, StoreError
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, parse_size, resolve_threads
 from streamhier.progress import SILENT, Progress
@@ -31,30 +33,43 @@ def train(
     config: StrPath | None = None,
     overwrite: bool = False,
     scratch_dir: StrPath | None = None,
+    scheduler: Any = None,
     progress: Progress = SILENT,
     **settings: Any,
 ) -> ModelSummary:
     """Train a model on a corpus, or carry on with one that the same call began.
 
     Further keywords are settings, such as `seed`, `c` or `holdout`; they win over `config` and `preset`.
+    `scheduler` is the address of a Dask scheduler, or a `distributed.Client`, whose workers then do the work.
     """
     chosen, n_threads = resolve_settings(preset, config, **settings), resolve_threads(threads)
-    limit, opened, location = Limit.resolve(mem_limit, progress), Corpus(corpus), Location.of(model)
-    budget = budget_for(opened, chosen, limit)
+    if scheduler is not None and chosen.cascade:
+        raise SettingsError("cascaded training does not run on a cluster. Drop --scheduler, or set cascade = false")
+    opened, location = Corpus(corpus), Location.of(model)
     asked = None if mem_limit is None else parse_size(mem_limit)
-    recipe = Recipe(opened.group.digest, chosen.model_dump(), asked, limit.n_bytes, __version__)
-    with sole_writer(location):
+    with cluster_at(scheduler, threads, progress) as cluster, ExitStack() as lock:
+        limit = cluster.limit(mem_limit) if cluster else Limit.resolve(mem_limit, progress)
+        budget = budget_for(opened, chosen, limit)
+        recipe = Recipe(opened.group.digest, chosen.model_dump(), asked, limit.n_bytes, __version__)
+        if cluster:
+            cluster.check_sight(str(opened.group.location), opened.group.location.path, recipe.corpus)
+        lock.enter_context(sole_writer(location))
         folder = WorkFolder.claim(location, recipe, overwrite)
         if isinstance(folder, GroupReader):
             verify_current(folder)
             return summary_of(folder, was_current=True)
         if folder.recipe.limit != limit.n_bytes:
             budget = budget_for(opened, chosen, Limit(folder.recipe.limit))
-        precompile("streamhier.training.run", limit, progress)
-        precompile_learner(chosen, limit, progress)
-        from streamhier.training.run import train_model
+        if cluster:
+            from streamhier.cluster.train import train_on
 
-        train_model(opened, chosen, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
+            train_on(cluster, opened.group.location, folder, scratch_dir, learner_module(chosen))
+        else:
+            precompile("streamhier.training.run", limit, progress)
+            precompile_learner(chosen, limit, progress)
+            from streamhier.training.run import train_model
+
+            train_model(opened, chosen, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
         summary = summary_of(GroupReader(location), was_current=False)
     if summary.n_capped:
         progress.warn(
@@ -82,10 +97,13 @@ def plan_training(
 
 def precompile_learner(settings: Settings, limit: Limit, progress: Progress) -> None:
     """Compile the kernels that `learner_for` imports on demand."""
+    precompile(learner_module(settings), limit, progress)
+
+
+def learner_module(settings: Settings) -> str:
     if settings.learner != "dcasvm":
-        precompile("streamhier.solver.steps", limit, progress)
-    elif settings.stopping == "mini-batch":
-        precompile("streamhier.solver.minibatch", limit, progress)
+        return "streamhier.solver.steps"
+    return "streamhier.solver.minibatch" if settings.stopping == "mini-batch" else "streamhier.solver.dcasvm"
 
 
 def budget_for(corpus: Corpus, settings: Settings, limit: Limit) -> Budget:

@@ -19,6 +19,10 @@ ThreadsOption = Annotated[int | None, Option("--threads", metavar="N", help="Thr
 ScratchDirOption = Annotated[
     Path | None, Option("--scratch-dir", metavar="DIR", help="Where temporary files go. [default: beside the store]")
 ]
+SchedulerOption = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers, each within --mem-limit."),
+]
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace a store that is already there.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 StoreArgument = Annotated[str, Argument(metavar="STORE", help="A corpus or a model.")]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from streamhier.api import predict as api
 from streamhier.cli.console import reporting
-from streamhier.cli.options import MemLimitOption, ModelOption, ThreadsOption
+from streamhier.cli.options import MemLimitOption, ModelOption, SchedulerOption, ThreadsOption
 from streamhier.cli.reading import EncodingOption, IdColumnOption, InputFormatOption, TextColumnOption, reading_of
 
 
@@ -39,6 +39,7 @@ def predict(
     text_column: TextColumnOption = None,
     mem_limit: MemLimitOption = None,
     threads: ThreadsOption = None,
+    scheduler: SchedulerOption = None,
     scratch_dir: Annotated[
         Path | None, Option(metavar="DIR", help="Where temporary files go. [default: beside the output]")
     ] = None,
@@ -60,6 +61,7 @@ def predict(
             mem_limit=mem_limit,
             threads=threads,
             scratch_dir=scratch_dir,
+            scheduler=scheduler,
             progress=progress,
         )
         progress.note(f"Wrote {n_labels:,} labels for {n_documents:,} documents to {'stdout' if out == '-' else out}.")

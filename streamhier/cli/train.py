@@ -14,6 +14,7 @@ from streamhier.cli.options import (
     MemLimitOption,
     ModelOption,
     OverwriteOption,
+    SchedulerOption,
     ScratchDirOption,
     ThreadsOption,
 )
@@ -47,6 +48,7 @@ def train(
     holdout: Annotated[
         float | None, Option(metavar="SHARE", help="Leave out this share of the documents, and score the model on it.")
     ] = None,
+    scheduler: SchedulerOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the plan and write nothing.")] = False,
     overwrite: OverwriteOption = False,
     scratch_dir: ScratchDirOption = None,
@@ -79,6 +81,7 @@ def train(
                 config=config,
                 overwrite=overwrite,
                 scratch_dir=scratch_dir,
+                scheduler=scheduler,
                 progress=progress,
                 **flags,
             )

@@ -80,27 +80,29 @@ def rows_of(source: Source, format_: str, wanted: Wanted, labels: LabelReader | 
             raise source.error(line, str(error)) from None
 
 
-def batch_of(rows: list[Row], n_before: int, text: dict[str, Any]) -> Batch:
-    """Where only some rows have ids, the others get their number, counted from 1 over all files."""
+def batch_of(rows: list[Row], n_before: int | None, text: dict[str, Any]) -> Batch:
+    """Where only some rows have ids, the others get their number, counted from 1 over all files, if it is known."""
     ids = None
     if any(row.id for row in rows):
-        ids = Strings.of(row.id or str(number) for number, row in enumerate(rows, n_before + 1))
+        ids = Strings.of(row.id or ("" if n_before is None else str(n_before + n)) for n, row in enumerate(rows, 1))
     label_offsets = offsets_of(np.array([len(row.labels) for row in rows]))
     labels = [label for row in rows for label in row.labels]
     return Batch(documents_of_texts([row.text for row in rows], text, ids), label_offsets, labels)
 
 
-def text_pieces(rows: Iterator[Row], text: dict[str, Any], piece_bytes: int) -> Iterator[Piece]:
+def text_pieces(
+    rows: Iterator[Row], text: dict[str, Any], piece_bytes: int, numbers_rows: bool = True
+) -> Iterator[Piece]:
     waiting: list[Row] = []
     n_bytes = n_before = 0
     for row in rows:
         waiting.append(row)
         n_bytes += weight_of(row.text) + len(row.id or "") + 4 * len(row.labels) + ROW_BYTES
         if n_bytes >= piece_bytes:
-            yield Piece(n_bytes, partial(batch_of, waiting, n_before, text))
+            yield Piece(n_bytes, partial(batch_of, waiting, n_before if numbers_rows else None, text))
             waiting, n_bytes, n_before = [], 0, n_before + len(waiting)
     if waiting:
-        yield Piece(n_bytes, partial(batch_of, waiting, n_before, text))
+        yield Piece(n_bytes, partial(batch_of, waiting, n_before if numbers_rows else None, text))
 
 
 def read_texts(paths: Sequence[str], reading: Reading, progress: Progress) -> Iterator[Row]:
@@ -114,6 +116,25 @@ def read_texts(paths: Sequence[str], reading: Reading, progress: Progress) -> It
         yield from rows_of(source, format_.replace("unknown", "lines"), Wanted(reading, True, False), None)
 
 
+def read_pieces(
+    paths: Sequence[str],
+    reading: Reading,
+    text: dict[str, Any] | None,
+    progress: Progress,
+    piece_bytes: int,
+    numbers_rows: bool = True,
+) -> Iterator[Piece]:
+    """A model's input, not yet parsed. Unless `numbers_rows`, a document among others with ids may get an empty one."""
+    if text is not None:
+        yield from text_pieces(read_texts(paths, reading, progress), text, piece_bytes, numbers_rows)
+        return
+    for source, format_ in open_sources(paths, reading, progress):
+        if format_ in READERS:
+            cause = "this is raw text, but the model was trained on numeric lines such as '12 3:1 7:2'"
+            raise source.error(None, f"{cause}. Give it documents in that form")
+        yield from svmlight_pieces(source, piece_bytes)
+
+
 def read_documents(
     paths: Sequence[str], reading: Reading, text: dict[str, Any] | None, progress: Progress, batch_bytes: int
 ) -> Iterator[Documents]:
@@ -123,17 +144,9 @@ def read_documents(
     """
     n_bytes = total_bytes(paths)
 
-    def numeric_pieces() -> Iterator[Piece]:
-        for source, format_ in open_sources(paths, reading, progress):
-            if format_ in READERS:
-                cause = "this is raw text, but the model was trained on numeric lines such as '12 3:1 7:2'"
-                raise source.error(None, f"{cause}. Give it documents in that form")
-            yield from svmlight_pieces(source, batch_bytes)
-
     def batches() -> Iterator[Documents]:
         progress.start("Predicting", n_bytes)
-        rows = read_texts(paths, reading, progress)
-        for piece in numeric_pieces() if text is None else text_pieces(rows, text, batch_bytes):
+        for piece in read_pieces(paths, reading, text, progress, batch_bytes):
             if len(documents := piece.parse().documents):
                 yield documents
 

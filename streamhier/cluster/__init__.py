@@ -1,0 +1,1 @@
+"""Training and prediction on a Dask cluster. The only package that imports Dask."""

@@ -1,0 +1,70 @@
+"""A worker's memory during training: its threads wait here until their jobs fit beside the others."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import psutil
+
+from streamhier.memory import MB
+from streamhier.training.plan import STREAMED, Job
+from streamhier.training.scheduler import load_pool
+from streamhier.training.source import Pool
+from streamhier.training.tasks import Context
+
+LATER_BYTES = 30 * MB  # kernels that are not yet loaded, and what Dask gathers
+
+
+class Room:
+    """Jobs enter in the order in which they come. A pool stays until a job that does not need it enters."""
+
+    def __init__(self, context: Context, n_threads: int) -> None:
+        self.context, self.n_threads, budget = context, n_threads, context.budget
+        # Dask's memory cannot change the plan, so it comes out of what jobs may use side by side.
+        held = psutil.Process().memory_info().rss + LATER_BYTES
+        self.n_bytes = min(budget.working_bytes, budget.limit_bytes - held)
+        self.door, self.changed = threading.Lock(), threading.Condition()
+        self.running: list[Job] = []
+        self.pools: dict[int, Pool] = {}
+
+    def free_bytes(self, batch: int) -> int:
+        """What the running jobs leave, with their pools and that of this batch."""
+        batches = {batch, *(job.batch for job in self.running)} - {STREAMED}
+        pools = sum(int(self.context.plan.batch_bytes[batch]) for batch in batches)
+        return self.n_bytes - pools - sum(job.n_bytes for job in self.running)
+
+    def run(self, job: Job, work: Callable[[Pool | None], None]) -> None:
+        reader_bytes = self.context.budget.reader_bytes
+        with self.door:
+            with self.changed:
+                needed = max(job.n_bytes, reader_bytes)
+                self.changed.wait_for(lambda: not self.running or self.free_bytes(job.batch) >= needed)
+                n_readers = min(self.n_threads - len(self.running), self.free_bytes(job.batch) // reader_bytes)
+                self.running.append(job)
+                self.pools = {
+                    other.batch: self.pools[other.batch] for other in self.running if other.batch in self.pools
+                }
+            try:
+                if job.batch != STREAMED and job.batch not in self.pools:
+                    self.pools[job.batch] = load_pool(self.context, job.batch, max(1, n_readers))
+            except BaseException:
+                self.leave(job)
+                raise
+        try:
+            work(self.pools.get(job.batch))
+        finally:
+            self.leave(job)
+
+    def leave(self, job: Job) -> None:
+        with self.changed:
+            self.running.remove(job)
+            self.changed.notify_all()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """All of the memory, for finishing."""
+        with self.door:
+            with self.changed:
+                self.changed.wait_for(lambda: not self.running)
+            self.pools.clear()
+            yield

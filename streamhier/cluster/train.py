@@ -1,0 +1,56 @@
+"""`train`, as a client does it: it holds the lock and the lease, and sees neither documents nor weights."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from streamhier.cluster.bundles import bundles_of
+from streamhier.cluster.connection import Cluster
+from streamhier.cluster.lease import Lease
+from streamhier.cluster.orders import TrainOrder
+from streamhier.errors import MemoryLimitError
+from streamhier.memory import Limit, format_size
+from streamhier.store.location import Location
+from streamhier.store.replace import move_into_place
+from streamhier.training.workfolder import WorkFolder, remove_leftovers
+
+
+def train_on(
+    cluster: Cluster, corpus: Location, folder: WorkFolder, scratch: str | os.PathLike[str] | None, learner: str
+) -> None:
+    """`learner` is the module that has the learner's kernels."""
+    limit, lease = Limit(folder.recipe.limit), Lease.of(folder.work, cluster.token)
+    if limit.n_bytes > cluster.usable_bytes:
+        raise MemoryLimitError(
+            f"{folder.model} was begun with a limit of {format_size(limit.n_bytes)}, and the smallest worker offers "
+            f"{format_size(cluster.usable_bytes)}. Use larger workers, or start again with --overwrite"
+        )
+    order = TrainOrder(corpus, folder, None if scratch is None else Path(scratch).absolute())
+    with cluster.running(order, limit, ["streamhier.cluster.train_run", learner]), lease.granted():
+        cluster.check_sight(f"the unfinished {folder.model}", lease.location.path)
+        jobs = lay_out(cluster)
+        first_tasks, _, batches, _, costs = zip(*jobs, strict=True) if jobs else [()] * 5
+        folder.clear_segments(list(first_tasks))
+        # The threads of one worker share a pool only if they get neighbouring jobs, which bundles would prevent.
+        if cluster.n_threads == len(cluster.workers):
+            bundles = [jobs[bundle.start : bundle.stop] for bundle in bundles_of(batches, costs, cluster.n_threads)]
+        else:
+            bundles = [[job] for job in jobs]
+        cluster.wait([cluster.submit("train", bundle) for bundle in bundles])
+        cluster.result(cluster.submit("finish"))
+    if not folder.model.is_hdf5 and folder.work != folder.model:
+        move_into_place(folder.work, folder.model)
+    remove_leftovers(folder.model)
+
+
+def lay_out(cluster: Cluster) -> list[list[int]]:
+    """One worker lays out, with the threads of all workers on its machine, since those have nothing to do yet."""
+    n_threads: Counter[str] = Counter()
+    for worker in cluster.workers:
+        n_threads[worker.host] += worker.n_threads
+    leader = max(cluster.workers, key=lambda worker: n_threads[worker.host])
+    layout = cluster.submit("lay_out", n_threads[leader.host], prefer=leader)
+    for worker in cluster.workers:
+        if worker != leader:
+            cluster.submit("warm_up", prefer=worker)
+    return cluster.result(layout)
