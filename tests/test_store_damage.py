@@ -65,8 +65,7 @@ def test_damage_to_any_zarr_file(build, damage):
             path.unlink()
         else:
             path.write_bytes(DAMAGES[damage](data))
-        is_harmless = damage == "lost" and path == store / "zeros" / "c.0"  # it reads as the zeros that it held
-        assert is_refused(store) != is_harmless, path
+        assert is_refused(store), path
         path.write_bytes(data)
 
 

@@ -1,7 +1,8 @@
 """The `streamhier` program: sets up the process, runs one command, and turns failures into one message."""
 
+import atexit
+import gc
 import importlib
-import importlib.util
 import os
 import signal
 import sys
@@ -45,8 +46,7 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
-        if importlib.util.find_spec(f"streamhier.cli.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"streamhier.cli.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"streamhier.cli.{name}"), name))
     return app
 
 
@@ -80,6 +80,8 @@ def discard_stdout() -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never call BLAS, and its threads cost time and memory
     return_freed_memory()
+    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is there any point in collecting on the way out
     received = unwind_on_signals()
     try:
         try:
