@@ -203,6 +203,13 @@ def test_a_finished_corpus_is_replaced_only_on_request_and_only_by_a_whole_one(t
     assert ingest(train, hierarchy, corpus, overwrite=True).n_documents == 120
 
 
+def test_a_damaged_corpus_is_not_up_to_date(tiny):
+    ingest(tiny / "train.txt", corpus=tiny / "corpus.zarr")
+    (tiny / "corpus.zarr/documents/values/c.0").unlink()
+    message = refusal(ingest, tiny / "train.txt", corpus=tiny / "corpus.zarr")
+    assert "damaged" in message and "--overwrite" in message
+
+
 def test_inputs_that_make_no_corpus(tmp_path):
     for content, cause in (
         (" 1:1\n", "no document has a label"),

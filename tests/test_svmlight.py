@@ -113,8 +113,10 @@ def test_other_refusals(tmp_path, monkeypatch):
     assert "2 files" in refusal(read, saved(tmp_path, zipped(a=CLEAN, b=CLEAN), "two.zip"))
     assert "workbook" in refusal(read, saved(tmp_path, zipped(a=CLEAN), "sheet.xlsx"))
     assert "line 2: byte 0xe9" in refusal(read, saved(tmp_path, b"1 1:1\n\xe9 1:1\n"))
+    assert "must end in .gz" in refusal(read, saved(tmp_path, gzip.compress(CLEAN.encode())))
     assert "commas" in refusal(read, saved(tmp_path, "1 1:1\n1 2 1:1\n"))
     assert "line 2: expected a document's id" in refusal(read, saved(tmp_path, "Id,Data\n1:1 2:1\n"))
+    assert "line 2: expected a document's id" in refusal(read, saved(tmp_path, "Id,Data\n10 2:1\n"))
     assert "raw text" in refusal(read, saved(tmp_path, '{"text": "a"}\n'))
     assert "folder" in refusal(read, tmp_path)
     with pytest.raises(InputError, match="absent: there is no such file"):  # before the first batch is asked for

@@ -88,6 +88,10 @@ def ingest(
         if found is not None and not overwrite:
             if fingerprint is None or found.facts["fingerprint"] != fingerprint:
                 raise in_the_way(location, ", made from other inputs or options" if fingerprint else "")
+            try:
+                found.verify()
+            except StoreError as error:
+                raise StoreError(f"{error}. To replace it, pass --overwrite") from None
             return summary_of(found.facts, was_up_to_date=True)
         precompile("streamhier.ingestion.files", limit, progress)
         from streamhier.ingestion.files import ingest_files

@@ -26,6 +26,6 @@ class Piece(NamedTuple):
 
 def tidy_documents(offsets: I64, features: U64, values: F32, ids: Strings | None = None) -> Documents:
     """Documents from rows in any order, with repeats or zeros. The arrays are changed and kept."""
-    longest = int(np.diff(offsets).max(initial=0))
+    longest = len(features) if len(offsets) == 2 else int(np.diff(offsets).max(initial=0))
     tidy_rows(offsets, features, values, np.empty(longest, np.uint64), np.empty(longest, np.float32))
     return Documents(offsets, features[: offsets[-1]], values[: offsets[-1]], ids)

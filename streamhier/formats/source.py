@@ -151,7 +151,10 @@ class Source(ExitStack):
         except UnicodeEncodeError as error:
             line = block.first_line + block.text.count("\n", 0, error.start)
             cause = f"byte {ord(block.text[error.start]) & 255:#x} is not {self.encoding or 'UTF-8'} text"
-            raise self.error(line, f"{cause}. Name the file's encoding, as in --encoding cp1252") from None
+            remedy = "Name the file's encoding, as in --encoding cp1252"
+            if "\0" in block.text:
+                remedy = "If the file is compressed, its name must end in .gz, .bz2, .xz, .zst or .zip"
+            raise self.error(line, f"{cause}. {remedy}") from None
         return block._replace(text=block.text.replace("\ufeff", ""))
 
     @cached_property

@@ -117,7 +117,9 @@ def parse_lines(text: U8, has_ids: bool, space_is_document: bool, out: Parsed) -
             while KINDS[text[at]] == WORD and text[at] != COLON:
                 out.ids[n_id_bytes] = text[at]
                 n_id_bytes, at, is_document = n_id_bytes + 1, at + 1, True
-            if text[at] == COLON:
+            while KINDS[text[at]] == BLANK:
+                at += 1
+            if is_document and KINDS[text[at]] != COMMA:
                 return n_documents, 0, NO_COMMA, at
 
         expects_label, first_label_byte = True, n_label_bytes
