@@ -28,7 +28,7 @@ class Settings(BaseModel):
     holdout: Annotated[float, Field(ge=0, lt=1)]
 
     weighting: Literal["tfidf", "none"]
-    bias: Annotated[float, Field(ge=0)]
+    bias: Positive
 
     graph: Literal["given", "reshaped"]
     learned_trees: Annotated[int, Field(ge=0, le=16)]

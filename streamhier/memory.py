@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import resource
 import sys
 from dataclasses import dataclass
@@ -51,10 +52,10 @@ class Limit:
 
 def parse_size(size: str | int) -> int:
     """Bytes from text such as `450M`, `90G` (10⁹ each) or `2GiB`."""
-    try:
-        return int(TypeAdapter(ByteSize).validate_python(size))
-    except ValidationError:
-        raise SettingsError(f"cannot read the memory size {size!r}: write it as 450M, 1.5G or 2GiB") from None
+    if re.fullmatch(r"\s*[\d.]+\s*[a-zA-Z]*\s*", str(size)):  # pydantic would read 1,5G as 1 byte
+        with contextlib.suppress(ValidationError):
+            return int(TypeAdapter(ByteSize).validate_python(size))
+    raise SettingsError(f"cannot read the memory size {size!r}: write it as 450M, 1.5G or 2GiB")
 
 
 def format_size(n_bytes: float) -> str:
@@ -99,5 +100,5 @@ def return_freed_memory() -> None:
     with contextlib.suppress(AttributeError):
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 2 << 20)
-        libc.mallopt(trim_threshold, 4 << 20)
+        libc.mallopt(trim_threshold, 8 << 20)
         libc.mallopt(arena_max, 2)

@@ -61,6 +61,9 @@ def sweep(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Ma
             prefetch_row(features, values, spans[place + AHEAD, START], spans[place + AHEAD, STOP])
             prefetch(duals, spans[place + AHEAD, ROW] * LANES)
             prefetch(dual.signs, spans[place + AHEAD, ROW])
+        if place + 1 < n_active:
+            for item in range(np.uint64(spans[place + 1, START]), np.uint64(spans[place + 1, STOP])):
+                prefetch(weights, features[item] * LANES)
         start, stop, row = spans[place, START], spans[place, STOP], spans[place, ROW]
         output, square = dot(features, values, start, stop, weights)
         sign, alpha = where(dual.signs[row], one, splat(-1.0)), load(duals, row)

@@ -42,6 +42,7 @@ class Rule(NamedTuple):
     alpha: float
     lowest_output: float  # an edge is followed when g > lowest_output - confidence_gain × the parent's confidence
     confidence_gain: float
+    floor: float  # a node is abandoned below this share of the document's best score
     leaf_edge: bool
     bias: float
 
@@ -107,22 +108,29 @@ def offer(best: Best, document: int, node: int, score: np.float32, output: np.fl
 
 
 @kernel
-def take_level(graph: Graph, opened: Best, found: Best, visits: Visits) -> int:
-    """Move the open nodes of the lowest level into `visits`, unsorted, and return how many there are."""
+def take_level(graph: Graph, floor: float, opened: Best, found: Best, visits: Visits) -> int:
+    """Move the open nodes of the lowest level into `visits`, unsorted, and return how many there are.
+
+    Scores only fall on the way down, so a node is dropped if it could not enter `found`. So is one that
+    scores under `floor` times the best node of its document.
+    """
     level = np.iinfo(np.int32).max
     for document in range(len(opened.counts)):
         for place in range(opened.counts[document]):
             level = min(level, graph.levels[opened.nodes[document, place]])
     n_visits = 0
     for document in range(len(opened.counts)):
-        n_left = 0
+        if not opened.counts[document]:
+            continue
+        best = max(opened.scores[document, 0], found.scores[document, 0] if found.counts[document] else 0)
+        n_left, needed = 0, max(floor * best, lowest_kept(found, document))
         for place in range(opened.counts[document]):
             node, score = opened.nodes[document, place], opened.scores[document, place]
             if graph.levels[node] > level:
                 opened.nodes[document, n_left], opened.scores[document, n_left] = node, score
                 opened.outputs[document, n_left] = opened.outputs[document, place]
                 n_left += 1
-            elif score >= lowest_kept(found, document):  # scores only fall on the way down
+            elif score >= needed:
                 visits.keys[n_visits] = (np.int64(graph.first_tasks[node]) << 32) + n_visits
                 visits.nodes[n_visits], visits.documents[n_visits], visits.scores[n_visits] = node, document, score
                 n_visits += 1

@@ -11,7 +11,9 @@ from functools import wraps
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
-from numba.core import sigutils, types
+from numba.core import types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from streamhier.kernels.cache import folder_of
 from streamhier.memory import peak_bytes
@@ -22,12 +24,22 @@ SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 loading = threading.RLock()
 
 
+class LeanCache(FunctionCache):
+    """Loads machine code without importing numba's compiler and SciPy, which would double our start-up time."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def numba_type(hint: Any) -> types.Type:
     """The numba type of `int`, `float`, `bool`, an array alias from `sparse`, or a NamedTuple of those."""
     if hint in SCALARS:
         return SCALARS[hint]
     if hasattr(hint, "__metadata__"):
-        return sigutils.normalize_signature(f"({hint.__metadata__[0]},)")[0][0]
+        name, _, axes = hint.__metadata__[0].partition("[")
+        return types.Array(getattr(types, name), 1 + axes.count(","), "C")
     return types.BaseTuple.from_types(field_types(hint), hint)
 
 
@@ -46,7 +58,7 @@ def kernel(function: Function) -> Function:
                 dispatcher = numba.njit(**OPTIONS)(function)
                 theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder_of(function.__module__))
                 try:
-                    dispatcher.enable_caching()
+                    dispatcher._cache = LeanCache(function)
                 finally:
                     numba.config.CACHE_DIR = theirs
                 dispatcher.compile(tuple(field_types(function)))

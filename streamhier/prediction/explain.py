@@ -111,7 +111,7 @@ class Trace:
             routes.append(Route(list(map(self.step, edges)), math.prod(e.score for e in edges), len(proposed) > 0))
             for edge in edges:
                 totals[edge.places] += edge.amounts / len(leaves)
-        label, name = self.labeller.label_of(category), explainer.taxonomy.name_of(category)
+        label, name = self.labeller.spelling(category)
         words = self.heaviest(np.flatnonzero(totals), totals[totals != 0])
         return Explanation(label, name, self.scores.get(category), explainer.paths.path_of(category), words, routes)
 
@@ -189,8 +189,7 @@ class Trace:
         category = int(explainer.forest.categories[edge.child])
         if category < 0:
             return Step(None, explainer.examples_under(edge.child), edge.output, edge.score, words)
-        label, name = self.labeller.label_of(category), explainer.taxonomy.name_of(category)
-        return Step(label, name, edge.output, edge.score, words)
+        return Step(*self.labeller.spelling(category), edge.output, edge.score, words)
 
     def heaviest(self, places: np.ndarray, amounts: F64) -> Words:
         order = np.argsort(-np.abs(amounts), kind="stable")[: self.n_words]

@@ -1,7 +1,7 @@
 """Labelling what a Python program holds: texts, or the rows of a SciPy sparse matrix."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -11,7 +11,9 @@ from streamhier.errors import InputError
 from streamhier.formats.batch import tidy_documents
 from streamhier.formats.documents import ROW_BYTES
 from streamhier.formats.matrix import documents_of_matrix
+from streamhier.formats.source import weight_of
 from streamhier.formats.text import documents_of_texts
+from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.prediction.budget import NONZERO_BYTES, Budget
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.predictor import Predictor, joined
@@ -22,6 +24,13 @@ from streamhier.sparse import I32, Documents, Ranking, spans_within
 from streamhier.store.group import GroupReader
 
 SHARED_FROM = 1 << 16  # bytes of input. With less for each thread, starting the threads costs more than it saves
+N_SPELLINGS = 1 << 14  # of the labels given last, which are kept as Python objects
+
+
+def spelling_of(taxonomy: Taxonomy, category: int) -> tuple[Label, str]:
+    """The id and the name."""
+    id_ = taxonomy.ids[category]
+    return int(id_) if taxonomy.numeric_ids else id_, taxonomy.name_of(category)
 
 
 class Labeller(Predictor):
@@ -30,6 +39,7 @@ class Labeller(Predictor):
     def __init__(self, store: GroupReader, budget: Budget) -> None:
         super().__init__(store, budget)
         self.text: dict[str, Any] | None = store.facts["text"]
+        self.spelling = lru_cache(N_SPELLINGS)(partial(spelling_of, self.taxonomy))
 
     def warm_up(self) -> None:
         """Load the kernels now, so that the first caller does not wait for that."""
@@ -42,10 +52,6 @@ class Labeller(Predictor):
         """The categories that can be given, ascending."""
         forest = self.model.forest
         return np.unique(forest.categories[forest.n_children == 0])
-
-    def label_of(self, category: int) -> Label:
-        id_ = self.taxonomy.ids[category]
-        return int(id_) if self.taxonomy.numeric_ids else id_
 
     def batches(self, documents: Any) -> Iterator[Documents]:
         """One batch or more, of a text, an iterable of texts or a matrix."""
@@ -83,7 +89,7 @@ class Labeller(Predictor):
         for number, one in enumerate(texts, 1):
             if not isinstance(one, str):
                 raise InputError(f"document {number} is a {type(one).__name__}, not a text")
-            ends.append(ends[-1] + len(one) * (1 if one.isascii() else 3) + ROW_BYTES)
+            ends.append(ends[-1] + weight_of(one) + ROW_BYTES)
         spans = self.spans(np.array(ends), self.budget.batch_bytes // TEXT_SHARE)
         return (documents_of_texts(texts[start:stop], text) for start, stop in spans)
 
@@ -98,7 +104,7 @@ class Labeller(Predictor):
 
     def predictions(self, ranking: Ranking) -> list[Prediction]:
         categories, scores = ranking.categories.tolist(), ranking.scores.tolist()
-        spelled = {category: (self.label_of(category), self.taxonomy.name_of(category)) for category in set(categories)}
-        labels, names = [spelled[one][0] for one in categories], [spelled[one][1] for one in categories]
+        spelled = list(map(self.spelling, categories))
+        labels, names = [label for label, _ in spelled], [name for _, name in spelled]
         spans = pairwise(ranking.offsets.tolist())
         return [Prediction(labels[start:stop], names[start:stop], scores[start:stop]) for start, stop in spans]

@@ -61,7 +61,7 @@ class Predictor:
         """The documents in the model's feature numbers and weighting, without the features that it does not know."""
         features = find_places(self.slots, self.feature_ids, documents.features)
         is_known = features >= 0
-        offsets = documents.offsets - np.searchsorted(np.flatnonzero(~is_known), documents.offsets)
+        offsets = documents.offsets - (~is_known).nonzero()[0].searchsorted(documents.offsets)
         rows = Rows(offsets, features[is_known], documents.values[is_known])
         if self.model.settings.weighting == "tfidf":
             weigh(rows, self.model.idf)

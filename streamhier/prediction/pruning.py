@@ -18,6 +18,10 @@ def ranks_of(ranking: Ranking) -> np.ndarray:
 
 
 def cut_short(ranking: Ranking, cut: Cut) -> Ranking:
+    if len(ranking.offsets) == 2:  # for one document, the number of NumPy calls is what takes time
+        n_kept = max(np.count_nonzero(ranking.scores >= np.float32(cut.threshold)), cut.keeps_best)
+        scores = ranking.scores[:n_kept][: cut.top_k]
+        return Ranking(np.array([0, len(scores)]), ranking.categories[: len(scores)], scores)
     ranks = ranks_of(ranking)
     is_kept = (ranking.scores >= np.float32(cut.threshold)) | ((ranks == 0) & cut.keeps_best)
     if cut.top_k is not None:

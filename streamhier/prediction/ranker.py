@@ -23,6 +23,9 @@ def is_filled(best: Best) -> np.ndarray:
 
 
 def ranking_of(best: Best) -> Ranking:
+    if len(best.counts) == 1:  # for one document, the number of NumPy calls is what takes time
+        count = int(best.counts[0])
+        return Ranking(np.array([0, count]), best.nodes[0, :count], best.scores[0, :count])
     filled = is_filled(best)
     return Ranking(offsets_of(best.counts), best.nodes[filled], best.scores[filled])
 
@@ -34,8 +37,9 @@ class Ranker:
         self.searcher, self.model, self.n_labels = searcher, searcher.model, n_labels
         settings = self.model.settings
         self.rule = rule_of(settings, follows_all=top_k is not None)
+        self.n_needed = top_k or 1
         self.beam = max(settings.beam, top_k or 0, n_labels // 2)
-        self.totals = np.zeros(len(self.model.document_counts), np.float32)
+        self.totals = np.zeros(len(self.model.document_counts) * (len(self.model.forest.roots) > 1), np.float32)
 
     def rank(self, rows: Rows) -> Ranking:
         proposals = self.propose(rows)
@@ -49,6 +53,8 @@ class Ranker:
         forest = self.model.forest
         trees = [self.search_tree(rows, root, overrides) for root in forest.roots]
         categories = [np.where(is_filled(best), forest.categories.take(best.nodes, mode="clip"), -1) for best in trees]
+        if len(trees) == 1:
+            return Proposals(categories[0], trees[0].scores, trees[0].outputs)
         return Proposals(
             np.hstack(categories),
             np.hstack([best.scores for best in trees]),
@@ -57,21 +63,23 @@ class Ranker:
 
     def search_tree(self, rows: Rows, root: int, overrides: Overrides) -> Best:
         found = self.searcher.search(rows, root, self.rule, self.beam, self.n_labels, overrides)
-        is_lost = found.counts == 0
-        if is_lost.any():  # a paper's rule followed no path to its end: descend greedily
-            lengths = np.diff(rows.offsets)
-            is_item = np.repeat(is_lost, lengths)
-            lost = Rows(offsets_of(lengths[is_lost]), rows.features[is_item], rows.values[is_item])
-            greedy = self.searcher.search(lost, root, rule_of(self.model.settings, follows_all=True), 1, 1)
-            found.nodes[is_lost, :1], found.scores[is_lost, :1] = greedy.nodes, greedy.scores
-            found.outputs[is_lost, :1], found.counts[is_lost] = greedy.outputs, greedy.counts
+        is_short = found.counts < self.n_needed
+        if is_short.any():  # descend again and abandon nothing: greedily, unless more labels were asked for
+            lengths, offsets = np.diff(rows.offsets), rows.offsets
+            is_item, items = np.repeat(is_short, lengths), slice(offsets[0], offsets[-1])
+            short = Rows(offsets_of(lengths[is_short]), rows.features[items][is_item], rows.values[items][is_item])
+            rule = rule_of(self.model.settings, follows_all=True)._replace(floor=0.0)
+            again = self.searcher.search(short, root, rule, 1 if self.n_needed == 1 else self.beam, self.n_needed)
+            for ours, theirs in zip(found[:3], again[:3], strict=True):
+                ours[is_short, : self.n_needed] = theirs
+            found.counts[is_short] = again.counts
         return found
 
     def merge(self, proposals: Proposals) -> Best:
         """Categories, where `Best` usually holds nodes."""
         n_trees = len(self.model.forest.roots)
         if n_trees == 1:
-            counts = np.count_nonzero(proposals.categories >= 0, axis=1).astype(np.int32)
+            counts = (proposals.categories >= 0).sum(axis=1, dtype=np.int32)
             return Best(proposals.categories, proposals.scores, proposals.outputs, counts)
         merged = empty_best(len(proposals.categories), self.n_labels)
         merge_trees(proposals.categories, proposals.scores, n_trees, self.totals, merged)

@@ -16,6 +16,8 @@ from streamhier.store.arrays import ArrayReader
 from streamhier.store.model import Model
 
 NO_OVERRIDES = Overrides(np.empty(0, np.int64), np.empty((0, LANES), np.float32))
+import os
+FLOOR = float(os.environ.get("X_FLOOR", 0.05))
 LARGEST_GAP = 1 << 18  # of weights that no visit needs, within one read
 
 
@@ -42,7 +44,8 @@ def rule_of(settings: Settings, follows_all: bool) -> Rule:
     """The settings' edge scores and, unless `follows_all`, their test for following an edge."""
     tests = {"lshtc3": (1.0, 2.0), "lshtc4": (settings.beta, 0.0)}
     lowest, gain = (-np.inf, 0.0) if follows_all or settings.rule not in tests else tests[settings.rule]
-    return Rule(settings.rule == "lshtc3", settings.alpha, lowest, gain, settings.leaf_edge, settings.bias)
+    floor = FLOOR if settings.rule == "calibrated" else 0.0
+    return Rule(settings.rule == "lshtc3", settings.alpha, lowest, gain, floor, settings.leaf_edge, settings.bias)
 
 
 def empty_best(n_documents: int, width: int) -> Best:
@@ -100,8 +103,8 @@ class Searcher:
         visits = Visits(
             np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
         )
-        while opened.counts.any():
-            level = visits._replace(keys=visits.keys[: take_level(graph, opened, found, visits)])
+        while np.count_nonzero(opened.counts):
+            level = visits._replace(keys=visits.keys[: take_level(graph, rule.floor, opened, found, visits)])
             level.keys.sort()
             for part, window in [(level, self.window)] if self.is_loaded else self.windows(level):
                 expand(graph, rule, rows, part, window, overrides, opened, found)

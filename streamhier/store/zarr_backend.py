@@ -1,11 +1,11 @@
-"""A group of arrays in Zarr version 3. The manifest is an attribute of the group, written last."""
+"""A group of arrays in Zarr version 3, on S3. The manifest is an attribute of the group, written last."""
 
 from typing import Any
 
 import numpy as np
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
-from zarr.storage import FsspecStore, LocalStore
+from zarr.storage import FsspecStore
 
 from streamhier.store import s3
 from streamhier.store.location import Location
@@ -35,12 +35,8 @@ class S3Store(FsspecStore):
 
 class ZarrBackend:
     def __init__(self, location: Location, writable: bool) -> None:
-        self.store: S3Store | LocalStore
-        if location.is_remote:
-            self.store = S3Store(s3.file_system(asynchronous=True), not writable, location.path.removeprefix("s3://"))
-            self.store.shown = location.shown
-        else:
-            self.store = LocalStore(location.path, read_only=not writable)
+        self.store = S3Store(s3.file_system(asynchronous=True), not writable, location.path.removeprefix("s3://"))
+        self.store.shown = location.shown
 
     def create(self, name: str, dtype: np.dtype, length: int, chunk_length: int) -> Any:
         return zarr.create_array(

@@ -124,14 +124,15 @@ class Budget:
     @property
     def finishing_bytes(self) -> int:
         """What the last phase may spend on weights and batches of documents."""
-        return min(self.working_bytes, self.least_finishing_bytes + 100 * MB) - self.fitting_bytes
+        useful = self.least_finishing_bytes + min(400 * MB, 40 * MB + 12 * self.facts.n_nonzeros)
+        return min(self.working_bytes - self.kept_bytes, useful) - self.fitting_bytes
 
     def other_phases_peak(self) -> int:
         """The most memory held before and after solving."""
-        whole = NONZERO_BYTES * (self.facts.n_nonzeros + 4 * self.facts.n_documents) + MAX_READERS * self.reader_bytes
-        centroids = self.centroid_bytes + whole if self.centroid_values else 0
-        needed = max(self.layout_bytes, centroids, self.fitting_bytes + self.finishing_bytes)
-        return max(COMPILE_BYTES, self.resident_bytes + min(self.working_bytes, needed))
+        pool = self.corpus_bytes + 16 * self.facts.n_documents + MAX_READERS * self.reader_bytes
+        centroids = self.centroid_bytes + pool if self.centroid_values else 0
+        others = self.kept_bytes + max(self.layout_bytes, self.fitting_bytes + self.finishing_bytes)
+        return max(COMPILE_BYTES, self.resident_bytes + min(self.working_bytes, max(centroids, others)))
 
     def rows_bytes(self, n_rows: np.ndarray, n_nonzeros: np.ndarray) -> np.ndarray:
         """A job's memory for nodes of these sizes whose rows are in the pool."""
@@ -153,10 +154,22 @@ class Budget:
         return half if self.streamed_bytes(n_rows) <= half else self.working_bytes
 
     @property
+    def corpus_bytes(self) -> int:
+        """A pool with every document."""
+        return NONZERO_BYTES * (self.facts.n_nonzeros + 2 * self.facts.n_documents)
+
+    @property
+    def keeps_corpus(self) -> bool:
+        """Whether the corpus can stay in memory beside every phase and any one job, and so is read once."""
+        n_nonzeros = np.minimum(self.facts.n_nonzeros, [self.facts.n_nonzeros, LOCAL_NONZEROS * self.facts.n_features])
+        job = int(self.rows_bytes(np.array(self.facts.n_documents), n_nonzeros).max())
+        return self.corpus_bytes + max(job, self.layout_bytes, self.least_finishing_bytes) <= self.working_bytes
+
+    @property
+    def kept_bytes(self) -> int:
+        return self.keeps_corpus * self.corpus_bytes
+
+    @property
     def pool_bytes(self) -> int:
-        """The most that the pool may hold: the whole corpus, if a job on all of it fits beside it."""
-        facts = self.facts
-        whole = NONZERO_BYTES * (facts.n_nonzeros + 2 * facts.n_documents)
-        beside = int(self.rows_bytes(np.array(facts.n_documents), np.array(facts.n_nonzeros)))
-        fits = whole + max(beside, self.reader_bytes) <= self.working_bytes
-        return whole if fits else min(whole, int(POOL_SHARE * self.working_bytes))
+        """The most that the pool may hold."""
+        return self.kept_bytes or min(self.corpus_bytes, int(POOL_SHARE * self.working_bytes))

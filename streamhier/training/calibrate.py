@@ -9,12 +9,12 @@ from streamhier.kernels.calibration import BATCH, FROM_INPUTS, N_NETWORK_ROWS, f
 from streamhier.kernels.descent import Best, Overrides
 from streamhier.prediction.pruning import ranks_of
 from streamhier.prediction.ranker import Ranker, ranking_of
-from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, owners_of
+from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, group_by, owners_of
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Calibration
 from streamhier.store.segments import HELD_UNIT
 
-N_EPOCHS = int(os.environ.get("X_EPOCHS", 15))
+N_EPOCHS = int(os.environ.get("X_EPOCHS", 6))
 MIN_STEPS = 3000
 DECAY = float(os.environ.get("X_DECAY", 5.0))  # on the summed log loss
 THRESHOLDS = np.arange(1, 100) / 100
@@ -34,21 +34,21 @@ def overrides_for(segments: list[GroupReader], documents: I32) -> Overrides:
     return Overrides(keys, np.multiply(table[:, 2:], HELD_UNIT, dtype=np.float32))
 
 
-def calibrate(
-    ranker: Ranker, batches: Iterator[tuple[I32, Rows]], truth: Lists, segments: list[GroupReader]
-) -> Calibration:
-    """`batches` are the held-out documents with their rows, and `truth` their labels."""
-    counts = ranker.model.document_counts
-    # A document's own label must not count towards how common that label is, or the count would give it away.
-    counts = (counts - np.bincount(truth.items, minlength=len(counts))).astype(np.int32)
-    parts, inputs_of_parts = [], []
-    for documents, rows in batches:
-        proposals = ranker.propose(rows, overrides_for(segments, documents))
-        parts.append(ranker.merge(proposals))
-        inputs_of_parts.append(ranker.describe(rows, proposals, parts[-1], counts))
-    merged, inputs = Best(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(inputs_of_parts)
-    del parts, inputs_of_parts
-    network = fitted_network(inputs, hits_of(ranking_of(merged), truth), ranker.model.settings.seed)
+def held_candidates(
+    segments: list[GroupReader], document_counts: I32, ranker: Ranker, documents: I32, rows: Rows
+) -> tuple[Best, F32Matrix]:
+    """The labels that these held-out documents would have got unseen, and the network's inputs for each."""
+    proposals = ranker.propose(rows, overrides_for(segments, documents))
+    merged = ranker.merge(proposals)
+    return merged, ranker.describe(rows, proposals, merged, document_counts)
+
+
+def calibrate(parts: Iterator[tuple[Best, F32Matrix]], truth: Lists, seed: int) -> Calibration:
+    """`parts` come from `held_candidates`, and `truth` has their documents' labels."""
+    candidates, described = zip(*parts, strict=True)
+    merged, inputs = Best(*map(np.concatenate, zip(*candidates, strict=True))), np.concatenate(described)
+    del candidates, described
+    network = fitted_network(inputs, hits_of(ranking_of(merged), truth), seed)
     rank_by_probability(network, inputs, merged)
     ranking = ranking_of(merged)
     is_true = hits_of(ranking, truth)
@@ -71,22 +71,23 @@ def fitted_network(inputs: F32Matrix, is_true: Bools, seed: int) -> F32Matrix:
 
 def best_thresholds(ranking: Ranking, is_true: Bools, truth: Lists) -> dict[str, float]:
     """For each kind of F1, the threshold that maximises it when each document keeps its best label."""
-    scores = np.where(ranks_of(ranking) == 0, 1, ranking.scores)
-    order = np.argsort(-scores, kind="stable")
+    bins = np.searchsorted(THRESHOLDS, np.where(ranks_of(ranking) == 0, 1, ranking.scores), "right")
     labels, true_labels = np.unique(truth.items, return_inverse=True)
     label_of = np.where(np.isin(ranking.categories, labels), np.searchsorted(labels, ranking.categories), len(labels))
     groupings = {  # each candidate's group, and each group's true labels
-        "micro-f1": (np.zeros(len(scores), np.int64), np.array([len(truth.items)])),
+        "micro-f1": (np.zeros(len(bins), np.int64), np.array([len(truth.items)])),
         "macro-f1": (label_of, np.bincount(true_labels)),
         "example-f1": (owners_of(ranking.offsets), np.diff(truth.offsets)),
     }
-    stops = np.searchsorted(-scores[order], -THRESHOLDS, "right")
+    members = group_by(bins, np.arange(len(bins)), len(THRESHOLDS) + 1)
 
     def best_threshold(groups: np.ndarray, n_true: np.ndarray) -> float:
-        groups, hits, n_groups = groups[order], is_true[order], len(n_true)
-        n_said = (np.bincount(groups[:stop], minlength=n_groups)[:n_groups] for stop in stops)
-        n_hits = (np.bincount(groups[:stop][hits[:stop]], minlength=n_groups) for stop in stops)
-        curve = np.array([np.mean(2 * hit / (said + n_true)) for said, hit in zip(n_said, n_hits, strict=True)])
+        n_said, n_hits, curve = np.zeros(len(n_true) + 1), np.zeros(len(n_true) + 1), np.empty(len(THRESHOLDS))
+        for place in range(len(THRESHOLDS), 0, -1):
+            added = members.items[members.offsets[place] : members.offsets[place + 1]]
+            np.add.at(n_said, groups[added], 1.0)
+            np.add.at(n_hits, groups[added[is_true[added]]], 1.0)
+            curve[place - 1] = np.mean(2 * n_hits[:-1] / (n_said[:-1] + n_true))
         window = np.ones(9)  # the top is flat, so a smooth curve finds its middle and not its noise
         smooth = np.convolve(curve, window, "same") / np.convolve(np.ones(len(curve)), window, "same")
         return float(np.median(THRESHOLDS[smooth >= smooth.max() - 1e-9]))

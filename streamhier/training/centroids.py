@@ -22,14 +22,14 @@ def label_centroids(source: Source, labelled: LabelDocuments, labels: I32, pool_
     room = int(np.minimum(sizes, length).sum())
     centroids = Rows(np.zeros(len(labels) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     place_of = np.full(source.n_features, -1, np.int32)
-    fits = source.corpus.facts.n_nonzeros + 4 * source.n_documents <= pool_bytes // NONZERO_BYTES
+    fits = source.keeps_all or source.corpus.facts.n_nonzeros + 4 * source.n_documents <= pool_bytes // NONZERO_BYTES
     costs = offsets_of(sizes + 4 * np.diff(samples.offsets))
     for start, stop in spans_within(costs, int(costs[-1]) if fits else pool_bytes // NONZERO_BYTES):
         wanted = documents[samples.offsets[start] : samples.offsets[stop]]
         is_wanted = np.zeros(source.n_documents, bool)
         is_wanted[wanted] = True
-        pool = source.load(np.flatnonzero(is_wanted).astype(np.int32), n_readers)
-        rows = (np.cumsum(is_wanted, dtype=np.int32) - np.int32(1))[wanted]
+        pool = source.pool_with(np.flatnonzero(is_wanted).astype(np.int32), n_readers)
+        rows = wanted if source.kept else (np.cumsum(is_wanted, dtype=np.int32) - np.int32(1))[wanted]
         members = Lists(samples.offsets[start : stop + 1] - samples.offsets[start], rows)
         write_centroids(pool.rows, members, length, place_of, centroids._replace(offsets=centroids.offsets[start:]))
         del pool

@@ -1,30 +1,20 @@
 """From committed segments to a finished model: its index, its decision rule, its score and its manifest."""
 
-import math
 import time
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from streamhier.evaluation.measures import Measures
-from streamhier.prediction.budget import WEIGHT_BYTES, document_bytes, searcher_bytes
-from streamhier.prediction.choice import Cut, Selection
-from streamhier.prediction.pruning import cut_short, pruned
-from streamhier.prediction.ranker import Ranker
-from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.progress import Progress
-from streamhier.sparse import I32, Lists, Rows, offsets_of, spans_within
-from streamhier.store.corpus import DocumentReader
+from streamhier.sparse import offsets_of
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
 from streamhier.store.model import Model, Tasks, Weights, write_model
 from streamhier.store.replace import building, move_into_place
 from streamhier.store.segments import TASK_COLUMNS, open_segment, segment_name
-from streamhier.training.budget import NONZERO_BYTES, n_candidates_for
-from streamhier.training.calibrate import calibrate
-from streamhier.training.source import HELD, LEFT_OUT, Source
+from streamhier.training.budget import n_candidates_for
+from streamhier.training.scoring import fit_and_score
+from streamhier.training.source import LEFT_OUT, Source
 from streamhier.training.tasks import Context
 from streamhier.training.workfolder import WorkFolder, remove_leftovers
 
@@ -100,53 +90,3 @@ def write_store(
                 else:  # it is in its place already
                     group.records[name] = segment.records[part]
         group.commit("model", facts | write_model(group, model, feature_ids))
-
-
-def fit_and_score(
-    context: Context, model: Model, segments: list[GroupReader], progress: Progress
-) -> tuple[Model, dict[str, float] | None]:
-    """The model with its decision rule fitted, and its measures on the documents that `--holdout` left out."""
-    source = context.source
-    held, left_out = source.documents_in(HELD), source.documents_in(LEFT_OUT)
-    if not len(held) and not len(left_out):
-        return model, None
-    largest_task, n_weights = int(np.diff(model.tasks.offsets).max(initial=0)), int(model.tasks.offsets[-1])
-    room = context.budget.finishing_bytes - searcher_bytes(source.n_features, len(model.document_counts), largest_task)
-    loaded = LoadedWeights.of(model) if len(left_out) and WEIGHT_BYTES * n_weights < room // 2 else None
-    room = max(room // 2, context.budget.reader_bytes)
-    ranker = Ranker(Searcher(model, graph_of(model, None), loaded), model.n_candidates)
-    each = document_bytes(ranker.n_labels, ranker.beam, len(model.forest.roots))
-    if len(held):
-        progress.start("Fitting the decision rule")
-        overrides = math.ceil(3 * sum(segment.n_bytes("held") for segment in segments) / len(held))
-        batches = batches_of(source, held, room, each + overrides)
-        ranker.model = model = replace(model, calibration=calibrate(ranker, batches, labels_of(source, held), segments))
-    if not len(left_out):
-        return model, None
-
-    progress.start("Scoring the held-out documents", len(left_out))
-    cut, measures, done = Cut.of(Selection(), model), Measures(source.corpus.taxonomy()), 0
-    rankings = ((cut_short(ranker.rank(rows), cut), None) for _, rows in batches_of(source, left_out, room, each))
-    for ranking, _ in pruned(rankings, cut, context.scratch):
-        documents = left_out[done : done + len(ranking.offsets) - 1]
-        measures.add(labels_of(source, documents), ranking)
-        done += len(documents)
-        progress.advance(len(documents))
-    return model, measures.result()
-
-
-def batches_of(source: Source, documents: I32, room_bytes: int, document_bytes: int) -> Iterator[tuple[I32, Rows]]:
-    costs = offsets_of(NONZERO_BYTES * source.lengths[documents].astype(np.int64) + document_bytes)
-    for start, stop in spans_within(costs, room_bytes):
-        yield documents[start:stop], source.load(documents[start:stop], 1).rows
-
-
-def labels_of(source: Source, documents: I32) -> Lists:
-    reader, counts, labels = DocumentReader(source.corpus), [], []
-    for start, stop, chosen in source.pieces(documents):
-        piece = reader.labels(start, stop)
-        is_chosen = np.zeros(stop - start, bool)
-        is_chosen[chosen - start] = True
-        counts.append(np.diff(piece.offsets)[is_chosen])
-        labels.append(piece.items[np.repeat(is_chosen, np.diff(piece.offsets))])
-    return Lists(offsets_of(np.concatenate(counts)), np.concatenate(labels))

@@ -32,7 +32,7 @@ def choose_forest(
 
     progress.start("Shaping the graph")
     pool_bytes = budget.working_bytes - budget.centroid_bytes
-    n_readers = int(np.clip(pool_bytes // (4 * budget.reader_bytes), 1, min(n_threads, MAX_READERS)))
+    n_readers = int(np.clip((pool_bytes - budget.kept_bytes) // (4 * budget.reader_bytes), 1, min(n_threads, MAX_READERS)))
     centroids = label_centroids(source, labelled, labels, pool_bytes - (n_readers - 1) * budget.reader_bytes, n_readers)
     masses = labelled.document_counts()[labels].astype(np.float32) ** float(os.environ.get("X_MASS", 0.0))
     seeds = np.random.default_rng(settings.seed).integers(2**63, size=1 + settings.learned_trees).tolist()

@@ -53,6 +53,7 @@ class Plan:
         pool_bytes = budget.pool_bytes
         n_rows, n_nonzeros, batches, sizes = measure_nodes(index.files, nodes, lengths, pool_bytes // NONZERO_BYTES)
         batches[budget.rows_bytes(n_rows, n_nonzeros) > budget.working_bytes - pool_bytes] = STREAMED
+        sizes = np.maximum(sizes, budget.kept_bytes // NONZERO_BYTES)
         # Within a batch, level by level: large nodes start early, and prediction reads each level in one piece.
         chosen = np.lexsort((depths[nodes], batches))
         n_groups = -(-forest.n_children[nodes[chosen]] // LANES)

@@ -46,4 +46,4 @@ def prepare(
             for field in fields(Plan):
                 group.put(f"plan/{field.name}", getattr(plan, field.name))
             group.commit("layout", {"seconds": round(time.perf_counter() - started, 3)}, durable=False)
-    return Context(source, forest, index, plan, budget, scratch, labelled.document_counts())
+    return Context(source, forest, index, plan, budget, scratch, labelled.document_counts(), n_threads)

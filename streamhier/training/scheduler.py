@@ -13,7 +13,7 @@ from streamhier.training.tasks import Context
 
 def load_pool(context: Context, batch: int, n_readers: int) -> Pool:
     nodes = np.unique(context.plan.nodes[context.plan.batches == batch])
-    return context.source.load(context.index.documents(nodes), n_readers)
+    return context.source.pool_with(context.index.documents(nodes), n_readers)
 
 
 def run_jobs(context: Context, jobs: Iterable[Job], run: Callable[[Job, Pool | None], None], n_threads: int) -> None:

@@ -27,7 +27,10 @@ class Pool:
 
 
 class Source:
-    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, settings: Settings, keeps_all: bool = False) -> None:
+        """With `keeps_all`, the first pool has every document, and serves for the rest of the run."""
+        self.keeps_all = keeps_all
+        self.kept: Pool | None = None
         self.corpus, self.settings = corpus, settings
         self.n_documents, self.n_features = corpus.facts.n_documents, corpus.facts.n_features
         self.lengths = np.diff(corpus.group.get("documents/offsets")).astype(np.int32)
@@ -105,9 +108,18 @@ class Source:
             self.fill(reader, chosen, rows)
             yield rows
 
+    def pool_with(self, documents: I32, n_readers: int) -> Pool:
+        """A pool that has these ascending documents, and perhaps others."""
+        if self.keeps_all and self.kept is None:
+            self.kept = self.load(np.arange(self.n_documents, dtype=np.int32), n_readers)
+        return self.kept or self.load(documents, n_readers)
+
     def load(self, documents: I32, n_readers: int) -> Pool:
-        """The rows of ascending documents, in one sweep over the corpus."""
+        """The rows of just these ascending documents, in one sweep over the corpus."""
         rows = self.empty_rows(documents)
+        if self.kept:
+            copy_rows(self.kept.rows, documents, np.arange(self.n_features, dtype=np.int32), rows)
+            return Pool(documents, rows)
         bounds = np.linspace(0, len(documents), n_readers + 1).astype(int)
 
         def fill_part(start: int, stop: int) -> None:

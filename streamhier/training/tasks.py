@@ -43,6 +43,7 @@ class Context:
     budget: Budget
     scratch: Path | None
     document_counts: I32  # for each category, the training documents that it labels
+    n_threads: int = 1
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def workspace(self, job: Job, pool: Pool | None) -> Workspace:

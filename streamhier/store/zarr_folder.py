@@ -1,0 +1,119 @@
+"""Zarr version 3 in a local folder, a chunk to a file, in just the layout that `zarr_backend` writes.
+
+Through the zarr package a chunk takes several times as long as reading and decoding it, and the import
+alone is a good part of a short command. We only ever move whole chunks, so here they go straight
+between the file and Zarr's own codecs.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numcodecs import blosc
+from numpy.typing import NDArray
+
+from streamhier.store.location import Location
+
+blosc.use_threads = False  # our own threads are busy, and Blosc's would need a lock
+GROUP = {"zarr_format": 3, "node_type": "group", "attributes": {}}
+
+
+def metadata_of(dtype: np.dtype, length: int, chunk_length: int) -> dict[str, Any]:
+    packing = {"typesize": dtype.itemsize, "cname": "lz4", "clevel": 5, "shuffle": "shuffle", "blocksize": 0}
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": [length],
+        "data_type": dtype.name,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [chunk_length]}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "fill_value": dtype.type(0).item(),
+        "codecs": [
+            {"name": "bytes"} | ({"configuration": {"endian": "little"}} if dtype.itemsize > 1 else {}),
+            {"name": "blosc", "configuration": packing},
+            {"name": "crc32c"},
+        ],
+        "attributes": {},
+        "storage_transformers": [],
+    }
+
+
+def write_file(path: Path, *parts: bytes) -> None:
+    """The file appears whole or not at all, even if two processes write it at once."""
+    partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(parts)
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def checksum_of(packed: bytes) -> bytes:
+    return google_crc32c.value(packed).to_bytes(4, "little")
+
+
+class FolderArray:
+    """A slice must lie within one chunk, and start where that does."""
+
+    def __init__(self, folder: Path, dtype: np.dtype, length: int, chunk_length: int) -> None:
+        self.folder, self.dtype, self.shape, self.chunk_length = folder, dtype, (length,), chunk_length
+
+    def resize(self, shape: tuple[int]) -> None:
+        self.shape = shape
+        write_file(self.folder / "zarr.json", json.dumps(metadata_of(self.dtype, *shape, self.chunk_length)).encode())
+
+    def __setitem__(self, span: slice, chunk: NDArray) -> None:
+        if len(chunk) < self.chunk_length:
+            chunk = np.concatenate([chunk, np.zeros(self.chunk_length - len(chunk), self.dtype)])
+        packed = blosc.compress(chunk, b"lz4", 5, blosc.SHUFFLE)
+        write_file(self.folder / f"c.{span.start // self.chunk_length}", packed, checksum_of(packed))
+
+    def __getitem__(self, span: slice) -> NDArray:
+        if span.start == span.stop:
+            return np.empty(0, self.dtype)
+        with open(self.folder / f"c.{span.start // self.chunk_length}", "rb", buffering=0) as file:
+            packed = file.read(max(0, os.fstat(file.fileno()).st_size - 4))
+            if file.read() != checksum_of(packed) or not packed:
+                raise ValueError("a chunk's checksum is wrong")
+        return np.frombuffer(blosc.decompress(packed), self.dtype)[: span.stop - span.start]
+
+
+class FolderBackend:
+    def __init__(self, location: Location) -> None:
+        self.root = Path(location.path)
+
+    def create(self, name: str, dtype: np.dtype, length: int, chunk_length: int) -> FolderArray:
+        (self.root / name).mkdir(parents=True, exist_ok=True)
+        for parent in Path(name).parents:
+            if not (self.root / parent / "zarr.json").exists():
+                write_file(self.root / parent / "zarr.json", json.dumps(GROUP).encode())
+        array = FolderArray(self.root / name, dtype, length, chunk_length)
+        array.resize(array.shape)
+        return array
+
+    def open(self, name: str) -> FolderArray:
+        found = json.loads((self.root / name / "zarr.json").read_bytes())
+        described = np.dtype(found["data_type"]), *found["shape"], *found["chunk_grid"]["configuration"]["chunk_shape"]
+        if found != metadata_of(*described):
+            raise ValueError("its zarr.json was altered")
+        return FolderArray(self.root / name, *described)
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        write_file(self.root / "zarr.json", json.dumps(GROUP | {"attributes": {"streamhier": manifest}}).encode())
+
+    def read_manifest(self) -> Any:
+        if not self.root.is_dir():
+            return None
+        found = json.loads((self.root / "zarr.json").read_bytes())
+        if (found["zarr_format"], found["node_type"]) != (3, "group"):
+            raise ValueError("it is no Zarr group")
+        return found.get("attributes", {}).get("streamhier")
+
+    def close(self) -> None:
+        """No file stays open."""
