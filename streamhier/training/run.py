@@ -7,6 +7,7 @@ import numpy as np
 from streamhier.config import Settings
 from streamhier.memory import format_size
 from streamhier.progress import Progress
+from streamhier.sparse import LANES
 from streamhier.store.corpus import Corpus
 from streamhier.store.segments import segment_name
 from streamhier.training.budget import NONZERO_BYTES, Budget
@@ -21,10 +22,23 @@ from streamhier.training.tasks import Context, train_job
 from streamhier.training.workfolder import WorkFolder, committed
 
 SECONDS_PER_COST = {"squared-hinge": 25e-9, "hinge": 60e-9}  # on one core; for the dry run's rough time only
+SECONDS_PER_STEP = 5e-9  # of a step-counted learner, for each non-zero of the step's row
+
+
+def rough_cpu_seconds(context: Context, jobs: list[Job]) -> float:
+    plan, settings = context.plan, context.source.settings
+    if settings.learner == "dcasvm":
+        seconds = sum(job.cost for job in jobs) * SECONDS_PER_COST[settings.loss]
+    else:
+        steps = np.maximum(settings.min_steps / np.maximum(plan.n_rows, 1), settings.steps_per_document)
+        if settings.sampling == "balanced":  # the lanes share their negatives, but not their positives
+            steps *= (1 + np.minimum(LANES, context.forest.n_children[plan.nodes] - LANES * plan.groups)) / 2
+        seconds = float((steps * plan.n_nonzeros).sum()) * SECONDS_PER_STEP
+    return seconds * (1 + settings.cascade)
 
 
 def summarise(context: Context, n_threads: int) -> PlanSummary:
-    plan, budget, settings = context.plan, context.budget, context.source.settings
+    plan, budget = context.plan, context.budget
     jobs, is_streamed = plan.jobs(budget), plan.batches == STREAMED
     streams = np.sort(plan.n_nonzeros[is_streamed])[-n_threads:]
     return PlanSummary(
@@ -35,7 +49,7 @@ def summarise(context: Context, n_threads: int) -> PlanSummary:
         limit_bytes=budget.limit_bytes,
         projected_peak_bytes=max(plan.projected_peak(budget, n_threads), budget.other_phases_peak()),
         scratch_bytes=context.index.n_bytes + 8 * budget.facts.n_labels + NONZERO_BYTES * int(streams.sum()),
-        rough_seconds=sum(job.cost for job in jobs) * SECONDS_PER_COST[settings.loss] / n_threads,
+        rough_seconds=rough_cpu_seconds(context, jobs) / n_threads,
     )
 
 
