@@ -15,6 +15,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def s3():
+    """An S3 server of this session's own. The environment points to it, so later subprocesses use it too."""
+    from tests.s3_server import serving
+
+    with serving() as server:
+        yield server
+
+
 @pytest.fixture
 def tiny(tmp_path):
     """A folder that holds H as hierarchy.txt and T as train.txt."""

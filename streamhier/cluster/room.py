@@ -21,7 +21,7 @@ class Room:
     def __init__(self, context: Context, n_threads: int) -> None:
         self.context, self.n_threads, budget = context, n_threads, context.budget
         # Dask's memory cannot change the plan, so it comes out of what jobs may use side by side.
-        held = psutil.Process().memory_info().rss + LATER_BYTES
+        held = psutil.Process().memory_info().rss + LATER_BYTES - (budget.kept_bytes if context.source.kept else 0)
         self.n_bytes = min(budget.working_bytes, budget.limit_bytes - held)
         self.door, self.changed = threading.Lock(), threading.Condition()
         self.running: list[Job] = []

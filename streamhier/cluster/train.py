@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from streamhier.cluster.bundles import bundles_of
-from streamhier.cluster.connection import Cluster
+from streamhier.cluster.connection import Cluster, Worker
 from streamhier.cluster.lease import Lease
 from streamhier.cluster.orders import TrainOrder
 from streamhier.errors import MemoryLimitError
@@ -28,7 +28,12 @@ def train_on(
     order = TrainOrder(corpus, folder, None if scratch is None else Path(scratch).absolute())
     with cluster.running(order, limit, ["streamhier.cluster.train_run", learner]), lease.granted():
         cluster.check_sight(f"the unfinished {folder.model}", lease.location.path)
-        jobs = lay_out(cluster)
+        leader, n_threads = leader_of(cluster.workers)
+        layout = cluster.submit("lay_out", n_threads, prefer=leader)
+        for worker in cluster.workers:
+            if worker != leader:
+                cluster.submit("warm_up", prefer=worker)
+        jobs = cluster.result(layout)
         first_tasks, _, batches, _, costs = zip(*jobs, strict=True) if jobs else [()] * 5
         folder.clear_segments(list(first_tasks))
         # The threads of one worker share a pool only if they get neighbouring jobs, which bundles would prevent.
@@ -37,20 +42,16 @@ def train_on(
         else:
             bundles = [[job] for job in jobs]
         cluster.wait([cluster.submit("train", bundle) for bundle in bundles])
-        cluster.result(cluster.submit("finish"))
+        cluster.result(cluster.submit("finish", n_threads, prefer=leader))
     if not folder.model.is_hdf5 and folder.work != folder.model:
         move_into_place(folder.work, folder.model)
     remove_leftovers(folder.model)
 
 
-def lay_out(cluster: Cluster) -> list[list[int]]:
-    """One worker lays out, with the threads of all workers on its machine, since those have nothing to do yet."""
+def leader_of(workers: list[Worker]) -> tuple[Worker, int]:
+    """The worker that lays out and finishes. It takes the threads of all on its machine, which are idle meanwhile."""
     n_threads: Counter[str] = Counter()
-    for worker in cluster.workers:
+    for worker in workers:
         n_threads[worker.host] += worker.n_threads
-    leader = max(cluster.workers, key=lambda worker: n_threads[worker.host])
-    layout = cluster.submit("lay_out", n_threads[leader.host], prefer=leader)
-    for worker in cluster.workers:
-        if worker != leader:
-            cluster.submit("warm_up", prefer=worker)
-    return cluster.result(layout)
+    leader = max(workers, key=lambda worker: n_threads[worker.host])
+    return leader, n_threads[leader.host]

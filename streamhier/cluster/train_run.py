@@ -98,14 +98,14 @@ class Run:
             if not has_manifest(self.work.child(name), "segment"):
                 self.lease.publish(built.child(name), self.work.child(name))
 
-    def finish(self) -> None:
+    def finish(self, n_threads: int) -> None:
         """Write the model's manifest. Its client does the rest, which only renames and removes."""
         is_hdf5 = self.folder.model.is_hdf5
         if not is_hdf5 and has_manifest(self.work, "model"):
             return
         room = self.room()
         with room.alone(), self.private_folder() as private:
-            model, segments, facts = assemble(room.context, self.folder, self.progress)
+            model, segments, facts = assemble(replace(room.context, n_threads=n_threads), self.folder, self.progress)
             self.progress.start("Writing the model")
             built = private.child("model").beside("", is_hdf5)
             if not is_hdf5:

@@ -1,0 +1,173 @@
+"""Project training onto 2 to 128 one-thread workers, by replaying the measured seconds and bytes of one run.
+
+    python -m tools.replay MODEL --corpus CORPUS [--bandwidth 1.25G]
+
+MODEL may be unfinished: a job without a segment then gets the measured seconds and bytes per unit of cost of its kind,
+streamed or pooled. The tool itself times what every worker repeats: building its tables and loading a pool. Jobs are
+bundled as on a cluster, and each bundle goes to the worker that is free first. All workers share the store's
+bandwidth. Nothing here is measured on several machines.
+"""
+
+import argparse
+import heapq
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from streamhier.api.train import budget_for
+from streamhier.cluster.bundles import bundles_of
+from streamhier.config import resolve_settings
+from streamhier.errors import StoreError
+from streamhier.memory import Limit, format_size, parse_size
+from streamhier.store.corpus import Corpus
+from streamhier.store.group import GroupReader
+from streamhier.store.location import Location
+from streamhier.store.model import read_forest
+from streamhier.store.segments import open_segment, segment_name
+from streamhier.training.plan import STREAMED, Job, Plan
+from streamhier.training.postings import ForestIndex, LabelDocuments
+from streamhier.training.scheduler import load_pool
+from streamhier.training.source import Source
+from streamhier.training.tasks import Context
+
+WORKERS = (1, 2, 4, 8, 16, 32, 64, 128)
+TASK_SECONDS = 0.01  # assumed, for Dask to hand out one task
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a run costs. Its lists have an entry for each job."""
+
+    jobs: list[Job]
+    seconds: list[float]
+    written_bytes: list[float]
+    serial_seconds: float  # laying out and finishing, on one worker
+    table_seconds: float  # for a worker to build its tables
+    pool_seconds: float  # for a worker to load one pool
+    corpus_bytes: int  # read for each pool, and by each job that streams
+
+
+@dataclass(frozen=True)
+class Projection:
+    seconds: float
+    limited_by: str
+    n_loads: int
+    moved_bytes: float
+
+
+def project(trace: Trace, n_workers: int, bandwidth: float) -> Projection:
+    jobs, n_loads = trace.jobs, 0
+    workers = [(trace.table_seconds * (number > 0), number, STREAMED) for number in range(n_workers)]
+    solving = longest = 0.0
+    for bundle in bundles_of([job.batch for job in jobs], [job.cost for job in jobs], n_workers):
+        free_at, number, held = heapq.heappop(workers)
+        batch = jobs[bundle.start].batch
+        loads = batch not in (STREAMED, held)
+        free_at += TASK_SECONDS + loads * trace.pool_seconds + sum(trace.seconds[job] for job in bundle)
+        heapq.heappush(workers, (free_at, number, batch))
+        solving, n_loads = max(solving, free_at), n_loads + loads
+        longest = max(longest, *(trace.seconds[job] for job in bundle))
+    moved = (n_loads + sum(job.batch == STREAMED for job in jobs)) * trace.corpus_bytes + sum(trace.written_bytes)
+    n_busy = min(n_workers, len(jobs))
+    parts = {
+        "solving": sum(trace.seconds) / n_workers,
+        "the longest job": longest,
+        "loading tables and pools": trace.table_seconds + n_loads * trace.pool_seconds / max(1, n_busy),
+        "laying out and finishing": trace.serial_seconds,
+        "the store's bandwidth": moved / bandwidth,
+    }
+    seconds = trace.serial_seconds + max(solving, moved / bandwidth)
+    return Projection(seconds, max(parts, key=parts.__getitem__), n_loads, moved)
+
+
+def filled(jobs: list[Job], measured: dict[int, float]) -> list[float]:
+    """A figure for each job: the one measured, by its first task, or else one in proportion to its cost."""
+    known, rates = [job for job in jobs if job.first_task in measured], {}
+    for streams in (False, True):
+        alike = [job for job in known if (job.batch == STREAMED) == streams] or known
+        rates[streams] = sum(measured[job.first_task] for job in alike) / sum(job.cost for job in alike)
+    return [measured.get(job.first_task, rates[job.batch == STREAMED] * job.cost) for job in jobs]
+
+
+def read_run(model: Location) -> tuple[GroupReader, dict[str, Any], dict[int, float], dict[int, float], Any]:
+    """The group with the forest, the recipe, the segments' seconds and bytes, and the serial stages' seconds."""
+    work = next((place for place in (model, model.beside(".partial")) if place.child("layout").exists()), None)
+    if work is None:
+        group = GroupReader(model, "model")
+        facts, firsts = group.facts, group.facts["segments"]
+        sizes = {first: float(group.n_bytes(f"weights/{segment_name(first)}/")) for first in firsts}
+        stages = facts["layout_seconds"], facts["fitting_seconds"]
+        return group, facts["recipe"], dict(zip(firsts, facts["segment_seconds"], strict=True)), sizes, stages
+    group, seconds, sizes = GroupReader(work.child("layout"), "layout"), {}, {}
+    for first in map(int, filter(str.isdigit, work.child("weights").names())):
+        try:
+            segment = open_segment(work, first)
+        except StoreError:
+            continue
+        seconds[first], sizes[first] = segment.facts["seconds"], segment.n_bytes()
+    return group, GroupReader(work.child("run"), "run").facts, seconds, sizes, (group.facts["seconds"], None)
+
+
+def trace_of(model: Location, corpus: Corpus, scratch: Path) -> tuple[Trace, str]:
+    """A run's trace, and a paragraph on where its figures come from."""
+    group, recipe, seconds, sizes, (layout_seconds, fitting_seconds) = read_run(model)
+    if recipe["corpus"] != corpus.group.digest:
+        raise SystemExit(f"{model} was not trained on {corpus.group.location}")
+    if not seconds:
+        raise SystemExit(f"{model} has no finished job yet")
+    settings = resolve_settings(**recipe["settings"])
+    budget, started = budget_for(corpus, settings, Limit(recipe["limit"])), time.perf_counter()
+    source, forest = Source(corpus, settings, budget.keeps_corpus), read_forest(group)
+    labelled = LabelDocuments(source, scratch)
+    index = ForestIndex(forest, labelled)
+    table_seconds = time.perf_counter() - started
+    plan = Plan.of(forest, index, source.lengths, budget)
+    context, jobs = Context(source, forest, index, plan, budget, scratch, labelled.document_counts()), plan.jobs(budget)
+    if not seconds.keys() <= {job.first_task for job in jobs}:
+        raise SystemExit(f"{model} was planned by another version of streamhier")
+    batches = sorted({job.batch for job in jobs} - {STREAMED})
+    sampled, started = batches[:: max(1, len(batches) // 3)], time.perf_counter()
+    for batch in sampled:
+        load_pool(context, batch, 1)
+    pool_seconds = (time.perf_counter() - started) / max(1, len(sampled))
+    stored = corpus.group.location
+    n_bytes = (stored if stored.is_hdf5 else stored.child("documents")).size_bytes()
+    serial = layout_seconds + (fitting_seconds or 0)
+    trace = Trace(jobs, filled(jobs, seconds), filled(jobs, sizes), serial, table_seconds, pool_seconds, n_bytes)
+    share = sum(job.cost for job in jobs if job.first_task in seconds) / sum(job.cost for job in jobs)
+    finishing = "is not counted" if fitting_seconds is None else f"{fitting_seconds:.1f} s"
+    return trace, (
+        f"Projection for `{settings.preset}` with a limit of {format_size(recipe['limit'])}. "
+        f"{len(seconds):,} of {len(jobs):,} jobs were measured, with {share:.1%} of the cost; "
+        f"{sum(job.batch == STREAMED for job in jobs):,} stream, and the longest takes {max(trace.seconds):.1f} s. "
+        f"Laying out took {layout_seconds:.1f} s, and finishing {finishing}. A worker builds its tables in "
+        f"{table_seconds:.1f} s and loads a pool, of which there are {len(batches):,}, in {pool_seconds:.1f} s."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model")
+    parser.add_argument("--corpus", required=True)
+    parser.add_argument("--bandwidth", default="1.25G", help="bytes a second between the store and all workers")
+    given = parser.parse_args()
+    with TemporaryDirectory(dir=".") as scratch:
+        trace, remark = trace_of(Location.of(given.model), Corpus(given.corpus), Path(scratch))
+    bandwidth = parse_size(given.bandwidth)
+    print(f"{remark} The store is assumed to move {format_size(bandwidth)} a second.\n")
+    print(
+        "| Workers | Projected seconds | Speed-up | Pools loaded | Data moved | Largest part |\n|--:|--:|--:|--:|--:|---|"
+    )
+    alone = project(trace, 1, bandwidth).seconds
+    for n_workers in WORKERS:
+        row = project(trace, n_workers, bandwidth)
+        print(
+            f"| {n_workers} | {row.seconds:,.0f} | {alone / row.seconds:.1f} | {row.n_loads:,} "
+            f"| {format_size(row.moved_bytes)} | {row.limited_by} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
