@@ -121,8 +121,8 @@ def test_logistic_regression_approaches_scikit_learns():
 def test_weights_stay_finite_on_contradictory_and_empty_rows(learner, size):
     matrix = sparse.csr_matrix(size * np.array([[1, 0], [1, 0], [1, 1], [0, 1], [0, 1], [0, 0]] * 5, np.float32))
     positives = np.random.default_rng(0).random((30, 8)) < 0.5
-    for bias in (0.0, 1.0):
-        problem = problem_of(matrix, positives, learner=learner, bias=bias, steps_per_document=2000)
+    for sampling in ("uniform", "balanced"):
+        problem = problem_of(matrix, positives, learner=learner, sampling=sampling, steps_per_document=2000)
         learner_for(problem.settings)(problem, resident(matrix), False)
         assert np.isfinite(problem.weights).all()
         assert problem.weights[:, :8].any()

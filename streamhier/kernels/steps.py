@@ -118,7 +118,7 @@ def take_steps(block: Block, steps: Steps, iterate: Iterate) -> None:
         unit = splat(iterate.regulariser * max(time - 1, 1) if rule < PA else 1.0)  # u = unit × w
         if rule != LOGREG:
             takers &= above(unit, margin)
-        if not takers or length + iterate.bias == 0:
+        if not takers:
             continue
 
         row_square, kept, gain, ball = multiply_add(bias, bias, splat(length)), one, one, np.inf

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from streamhier.config import Settings
-from streamhier.hierarchy.forest import Forest
+from streamhier.kernels.paths import breadth_first
 from streamhier.progress import Progress
-from streamhier.sparse import I32, offsets_of, owners_of
+from streamhier.sparse import I32, owners_of
 from streamhier.store.corpus import Corpus
 from streamhier.training.budget import Budget
 from streamhier.training.crossval import cross_validate
@@ -38,18 +38,8 @@ def analyze_depths(
     run_jobs(context, jobs, run, n_threads)
     for node in np.flatnonzero(forest.n_children == 1):  # an only child always passes
         counts[HITS, forest.children.offsets[node]] = len(context.index.documents(np.array([node], np.int32)))
-    return rows_by_depth(shortest_depths(forest)[owners_of(forest.children.offsets)], counts[HITS], counts[ERRORS])
-
-
-def shortest_depths(forest: Forest) -> I32:
-    depths, level, depth = np.full(forest.n_nodes, -1, np.int32), forest.roots, 0
-    offsets, items = forest.children
-    while len(level):
-        depths[level], depth = depth, depth + 1
-        sizes = offsets[level + 1] - offsets[level]
-        children = items[np.repeat(offsets[level] - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())]
-        level = np.unique(children[depths[children] < 0])
-    return depths
+    depths = breadth_first(forest.children, forest.roots)[1] - 1  # by the shortest path
+    return rows_by_depth(depths[owners_of(forest.children.offsets)], counts[HITS], counts[ERRORS])
 
 
 def rows_by_depth(parent_depths: I32, hits: I32, errors: I32) -> list[dict[str, float]]:
