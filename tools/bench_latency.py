@@ -66,12 +66,8 @@ def compare(corpus: Corpus, work: Path, python: Path | None, n_documents: int) -
     }
     if any(corpus.folder.glob("train.jsonl*")):
         texts = texts_of(corpus.files("test.jsonl")[0])
-        timers["streamhier, raw text"] = streamhier_timer(
-            corpus.files("train.jsonl"),
-            corpus.files("hierarchy.tsv")[0],
-            lambda n: texts[n % len(texts)],
-            work / "text",
-        )
+        files = corpus.files("train.jsonl"), corpus.files("hierarchy.tsv")[0]
+        timers["streamhier, raw text"] = streamhier_timer(*files, lambda n: texts[n % len(texts)], work / "text")
     timers |= pecos_timers(corpus, python, work) if python else {}
     seconds: dict[str, list[float]] = {name: [] for name in timers}
     for numbers in np.array_split(np.random.default_rng(0).permutation(rows.shape[0])[:n_documents], N_ROUNDS):

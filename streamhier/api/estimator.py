@@ -155,7 +155,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not (seed is None or isinstance(seed, Integral)):
             seed = check_random_state(seed).randint(2**31 - 1)
-        own = {"preset": self.preset, "c": self.C, "weighting": self.weighting, "seed": seed}
+        own: dict[str, Any] = {"preset": self.preset, "c": self.C, "weighting": self.weighting, "seed": seed}
         further = dict(self.settings or {})
         for name in further:
             if name.lower() in own:

@@ -49,11 +49,13 @@ class Model:
 
         self._labeller = Labeller(store, budget)
         self._labeller.warm_up()
+        if budget.loads_weights:
+            store.backend.close()
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
         """Every label that the model can give, in the order of the columns of `predict_scores`."""
-        return tuple(map(self._labeller.label_of, self._labeller.label_categories.tolist()))
+        return tuple(self._labeller.spelling(category)[0] for category in self._labeller.label_categories.tolist())
 
     @overload
     def predict(self, documents: str, **selection: Unpack[SelectionKeywords]) -> Prediction: ...  # type: ignore[overload-overlap]

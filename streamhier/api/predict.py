@@ -46,7 +46,8 @@ def predict(
 ) -> PredictSummary:
     """Write the labels of the documents in `paths` to `out`. The arguments are those of the command."""
     selection = Selection(top_k, threshold, mean_labels, min_precision, optimize, leaves_only)
-    files, out = list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths)), os.fspath(out)
+    files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    out = os.fspath(out)
     if os.path.isfile(out) and any(os.path.isfile(path) and os.path.samefile(path, out) for path in files):
         raise SettingsError(f"{out} is one of the inputs, and would be lost. Choose another --out")
     if scratch_dir is None and out != "-" and (os.path.isfile(out) or not os.path.exists(out)):

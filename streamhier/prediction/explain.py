@@ -74,7 +74,8 @@ class Explainer:
 
     def examples_under(self, node: int) -> str:
         """The first categories that a made-up node leads to."""
-        names, waiting = [], deque([node])
+        names: list[str] = []
+        waiting = deque([node])
         while waiting and len(names) <= N_EXAMPLES:
             node = waiting.popleft()
             if self.forest.categories[node] >= 0:
@@ -137,11 +138,11 @@ class Trace:
         heap: list[tuple[float, int, int, float, tuple]] = [(-best[leaf], 0, leaf, 1.0, ())]
         age = 0
         while heap:
-            _, _, node, score, below = heapq.heappop(heap)
+            bound, _, node, score, below = heapq.heappop(heap)
             for number in above[node]:
                 edge, source, age = self.edge(number), int(sources[number]), age - 1
-                further = score * edge.score
-                heapq.heappush(heap, (-best[source] * further, age, source, further, (edge, below)))
+                share = best[source] * edge.score / best[node] if best[node] else 1.0  # exactly 1 for the best edge
+                heapq.heappush(heap, (bound * share, age, source, score * edge.score, (edge, below)))
             if not above[node]:
                 edges = []
                 while below:
