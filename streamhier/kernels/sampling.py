@@ -56,4 +56,4 @@ def read_rows(file: int, feature_starts: I64, value_starts: I64, target: Block) 
     for place in range(len(target.spans)):
         start, stop = target.spans[place, START], target.spans[place, STOP]
         read_items(file, feature_starts[place], stop - start, target.features[start:])
-        read_items(file, value_starts[place], stop - start, target.values[start:])
+        read_items(file, value_starts[place], stop - start, target.values[start:])  # type: ignore[arg-type]
