@@ -129,6 +129,16 @@ def test_weights_stay_finite_on_contradictory_and_empty_rows(learner, size):
         assert not problem.weights[:, 8:].any()
 
 
+@pytest.mark.parametrize("learner", ["pegasos", "pa"])
+def test_remembered_margins_change_nothing(learner, monkeypatch):
+    matrix, positives = random_task(400, 2000, density=0.005)
+    positives[np.arange(400) % 25 > 0] = False
+    settings = {"learner": learner, "sampling": "balanced", "steps_per_document": 10}
+    remembering = fitted(matrix, positives, **settings)
+    monkeypatch.setattr("streamhier.solver.steps.STEPS_AT_ONCE", LANES)  # a call has one step a lane to remember
+    np.testing.assert_allclose(remembering, fitted(matrix, positives, **settings), rtol=1e-5, atol=1e-7)
+
+
 def test_a_second_fit_starts_from_zero():
     matrix, positives = random_task()
     problem = problem_of(matrix, positives, learner="pegasos", c=C, bias=1.0, sampling="balanced")

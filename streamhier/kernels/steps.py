@@ -4,6 +4,9 @@ Pegasos is from Shalev-Shwartz, Singer and Srebro (ICML 2007), Passive-Aggressiv
 and ROMMA from Li and Long (2002). The first three scale w by 1 − 1/t in step t. They keep u = λtw instead,
 which that scaling leaves alone; for the other two, u = w. A lane holds u as a scale times its weights and
 tracks ‖u‖², so that a projection or ROMMA's factor touches no weight.
+
+Balanced sampling draws a lane's few positives again and again, mostly with no update in between. So a margin
+that one lane has worked out is remembered until that lane next moves.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -19,7 +22,9 @@ from streamhier.kernels.simd import (
     above,
     call,
     instruction,
+    largest,
     load,
+    lowest_bit,
     maximum,
     minimum,
     multiply_add,
@@ -28,7 +33,7 @@ from streamhier.kernels.simd import (
     store,
     where,
 )
-from streamhier.sparse import LANES, U16, F32Matrix
+from streamhier.sparse import I64, LANES, U16, F32Matrix
 
 Steps = Annotated[NDArray[np.int64], "int64[:, ::1]"]
 PLACE, TAKERS, TIME = range(3)  # a step: a place in the block, the lanes that take it, and t, counted from 1
@@ -36,6 +41,8 @@ SCALE, SQUARE = range(2)
 PEGASOS, SGD_SVM, LOGREG, PA, ROMMA = range(5)
 
 AHEAD = 4  # steps between a prefetch and its use
+SLOTS = 256  # margins that a lane remembers
+EMPTY, UNSTAMPED = -1, -2  # the stamps of an unused slot, and of a step that several lanes take
 PARALLEL = 1e-4  # ROMMA's D counts as 0 under this share of ‖x‖²‖w‖²
 ROMMA_BALL = 100.0  # ROMMA keeps ‖w‖² within this many times 1/λ. It would overflow on rows that no w separates
 SCALES = (1e-15, 32.0)  # outside them a scale is folded in. Rounding errors in ‖u‖² grow with ROMMA's scale
@@ -97,6 +104,15 @@ def fold(weights: F32Matrix, scale):  # type: ignore[no-untyped-def]
     return square
 
 
+@helper
+def memory_of(steps: Steps, at: int, n_moves: I64) -> tuple[int, int]:
+    """The slot in which a step's margin would be remembered, and the stamp that it would bear if still true."""
+    place, takers = steps[at, PLACE], steps[at, TAKERS]
+    lane = lowest_bit(takers)
+    slot = lane * SLOTS + (place * 0x9E3779B1 >> 24) % SLOTS
+    return slot, (place << 32) + n_moves[lane] if takers == 1 << lane else UNSTAMPED
+
+
 @kernel
 def take_steps(block: Block, steps: Steps, iterate: Iterate) -> None:
     """Take these steps in turn. A lane's times must ascend."""
@@ -104,28 +120,39 @@ def take_steps(block: Block, steps: Steps, iterate: Iterate) -> None:
     rule, weights, last = iterate.rule, iterate.weights, len(iterate.weights) - 1
     zero, one, bias = splat(0.0), splat(1.0), splat(iterate.bias)
     scale, square = load(iterate.factors, SCALE), load(iterate.factors, SQUARE)
+    stamps, margins = np.full(LANES * SLOTS, EMPTY, np.int64), np.empty(LANES * SLOTS, np.float32)
+    n_moves = np.zeros(LANES, np.int64)
     for at in range(len(steps)):
         if at + 2 * AHEAD < len(steps):
             prefetch(spans, 3 * steps[at + 2 * AHEAD, PLACE])
-            ahead = steps[at + AHEAD, PLACE]
-            prefetch_row(features, values, spans[ahead, START], spans[ahead, STOP])
-            prefetch(iterate.signs, spans[ahead, ROW])
+            slot, stamp = memory_of(steps, at + AHEAD, n_moves)
+            if stamps[slot] != stamp:
+                ahead = steps[at + AHEAD, PLACE]
+                prefetch_row(features, values, spans[ahead, START], spans[ahead, STOP])
+                prefetch(iterate.signs, spans[ahead, ROW])
         place, takers, time = steps[at, PLACE], steps[at, TAKERS], steps[at, TIME]
+        unit = np.float32(iterate.regulariser * max(time - 1, 1) if rule < PA else 1.0)  # u = unit × w
+        slot, stamp = memory_of(steps, at, n_moves)
+        if stamps[slot] == stamp and margins[slot] >= unit:
+            continue
         start, stop = spans[place, START], spans[place, STOP]
         total, length = dot(features, values, start, stop, weights)
         sign = where(iterate.signs[spans[place, ROW]], one, splat(-1.0))
         margin = sign * scale * multiply_add(bias, load(weights, last), total)
-        unit = splat(iterate.regulariser * max(time - 1, 1) if rule < PA else 1.0)  # u = unit × w
         if rule != LOGREG:
-            takers &= above(unit, margin)
+            if stamp != UNSTAMPED:
+                stamps[slot], margins[slot] = stamp, largest(where(takers, margin, splat(-np.inf)))
+            takers &= above(splat(unit), margin)
         if not takers:
             continue
+        for lane in range(LANES):
+            n_moves[lane] += takers >> lane & 1
 
         row_square, kept, gain, ball = multiply_add(bias, bias, splat(length)), one, one, np.inf
         if rule == PEGASOS:
             ball = iterate.regulariser * time * time
         elif rule == LOGREG:
-            gain = divide(one, one + exponential(divide(margin, unit)))
+            gain = divide(one, one + exponential(divide(margin, splat(unit))))
         elif rule == PA:
             gain = minimum(splat(iterate.c), divide(one - margin, row_square))
         elif rule == ROMMA:
