@@ -32,6 +32,7 @@ class Settings(BaseModel):
 
     graph: Literal["given", "reshaped"]
     learned_trees: Annotated[int, Field(ge=0, le=16)]
+    centroids: bool
     max_children: Annotated[int, Field(ge=16, le=4096)]
 
     learner: Literal["dcasvm", "pegasos", "sgd-svm", "pa", "romma", "logreg"]

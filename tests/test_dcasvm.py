@@ -37,7 +37,7 @@ def test_a_sweep_matches_its_numpy_twin(upper, diagonal):
     matrix, positives = random_task(60, 30, 5)
     problem, block = problem_of(matrix, positives), resident(matrix).block
     random = np.array([7], np.uint64)
-    dual = Dual(problem.signs, problem.lanes, upper, diagonal, 1.0, 0.0, 1.0, problem.duals, problem.weights, random)
+    dual = Dual(problem.signs, problem.lanes, upper, diagonal, 1.0, 0.0, problem.duals, problem.weights, random)
     dense, signs = np.c_[matrix.toarray(), np.ones(60)], np.where(positives, 1, -1)
     weights, duals = np.zeros((31, 5)), np.zeros((60, 5))
     for _ in range(3):

@@ -39,9 +39,13 @@ def edge_outputs(predictor, row):
             outputs[node, child] = None
             if node in tasks.nodes:
                 task, lane = tasks.nodes.tolist().index(node) + place // 16, place % 16
-                keys, values = (array[tasks.offsets[task] : tasks.offsets[task + 1]] for array in vars(predictor.loaded).values())
+                keys, values = (
+                    array[tasks.offsets[task] : tasks.offsets[task + 1]] for array in vars(predictor.loaded).values()
+                )
                 if not tasks.passing[task] >> lane & 1:
-                    outputs[node, child] = row[keys[keys % 16 == lane] // 16] @ values[keys % 16 == lane] * tasks.steps[task]
+                    outputs[node, child] = (
+                        row[keys[keys % 16 == lane] // 16] @ values[keys % 16 == lane] * tasks.steps[task]
+                    )
     return outputs
 
 

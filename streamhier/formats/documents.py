@@ -105,9 +105,11 @@ def text_pieces(
         yield Piece(n_bytes, partial(batch_of, waiting, n_before if numbers_rows else None, text))
 
 
-def read_texts(paths: Sequence[str], reading: Reading, progress: Progress) -> Iterator[Row]:
+def read_texts(
+    paths: Sequence[str], reading: Reading, progress: Progress, make_room: Room | None = None
+) -> Iterator[Row]:
     """Documents for a model of raw text, not yet tokenised."""
-    for source, format_ in open_sources(paths, reading, progress):
+    for source, format_ in open_sources(paths, reading, progress, make_room):
         if format_ == "svmlight":
             cause = "these are numeric documents, but the model was trained on raw text"
             raise source.error(None, f"{cause}. Give it JSONL, CSV, TSV or Parquet with a column of text")
@@ -123,12 +125,13 @@ def read_pieces(
     progress: Progress,
     piece_bytes: int,
     numbers_rows: bool = True,
+    make_room: Room | None = None,
 ) -> Iterator[Piece]:
     """A model's input, not yet parsed. Unless `numbers_rows`, a document among others with ids may get an empty one."""
     if text is not None:
-        yield from text_pieces(read_texts(paths, reading, progress), text, piece_bytes, numbers_rows)
+        yield from text_pieces(read_texts(paths, reading, progress, make_room), text, piece_bytes, numbers_rows)
         return
-    for source, format_ in open_sources(paths, reading, progress):
+    for source, format_ in open_sources(paths, reading, progress, make_room):
         if format_ in READERS:
             cause = "this is raw text, but the model was trained on numeric lines such as '12 3:1 7:2'"
             raise source.error(None, f"{cause}. Give it documents in that form")
@@ -136,7 +139,12 @@ def read_pieces(
 
 
 def read_documents(
-    paths: Sequence[str], reading: Reading, text: dict[str, Any] | None, progress: Progress, batch_bytes: int
+    paths: Sequence[str],
+    reading: Reading,
+    text: dict[str, Any] | None,
+    progress: Progress,
+    batch_bytes: int,
+    make_room: Room | None = None,
 ) -> Iterator[Documents]:
     """Documents for a model, in batches of about `batch_bytes` of input. Labels are ignored.
 
@@ -146,7 +154,7 @@ def read_documents(
 
     def batches() -> Iterator[Documents]:
         progress.start("Predicting", n_bytes)
-        for piece in read_pieces(paths, reading, text, progress, batch_bytes):
+        for piece in read_pieces(paths, reading, text, progress, batch_bytes, make_room=make_room):
             if len(documents := piece.parse().documents):
                 yield documents
 

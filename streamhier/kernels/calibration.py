@@ -12,7 +12,7 @@ from streamhier.kernels.descent import Best, offer
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import below
 from streamhier.kernels.simd import above, load, maximum, multiply_add, splat, store, where
-from streamhier.sparse import F32, I32, I64, LANES, U64, Bools, F32Matrix, I32Matrix
+from streamhier.sparse import F32, I32, I64, LANES, U64, Bools, F32Matrix, I32Matrix, Rows
 
 # Rows of a network: one for each input, to the hidden units; then the hidden units' and the inputs' own weights.
 FROM_HIDDEN, FROM_INPUTS, N_NETWORK_ROWS = LANES, LANES + 1, LANES + 2
@@ -51,13 +51,12 @@ def describe(
         length = math.log(1 + row_offsets[document + 1] - row_offsets[document])
         for rank in range(merged.counts[document]):
             category, score = merged.nodes[document, rank], merged.scores[document, rank]
-            n_found, first, highest, output, logarithm = 0, 0.0, 0.0, 0.0, 0.0
+            n_found, first, output = 0, 0.0, 0.0
             for place in range(categories.shape[1]):
                 if categories[document, place] == category:
                     first = scores[document, place] if place < width else first
-                    highest, n_found = max(highest, scores[document, place]), n_found + 1
+                    n_found += 1
                     output += min(max(outputs[document, place], -2.0), 2.0)
-                    logarithm += math.log(scores[document, place] + 1e-5)
             for column, value in enumerate((
                 1.0,
                 math.log(score + 1e-5) / 2 + 1.5,
@@ -71,13 +70,38 @@ def describe(
                 math.log(1 + document_counts[category]) / 2 - 1.5,
                 length - 3.5,
                 2 * output / n_found + 1,
-                logarithm / n_found / 2 + 1.5,
                 2.0 * n_found / n_trees - 2,
                 3.0 * (math.sqrt(first) - math.sqrt(score)),
-                3.0 * (math.sqrt(highest) - math.sqrt(score)),
+                0.0,  # these two are for `describe_likeness`
+                0.0,
             )):  # fmt: skip
                 inputs[at, column] = value
             at += 1
+
+
+@kernel
+def describe_likeness(merged: Best, rows: Rows, centroids: Rows, counts: I32, dense: F32, inputs: F32Matrix) -> None:
+    """The last two inputs: the cosine to the label's centroid, alone and against the document's best.
+
+    A label with no documents in `counts` has no centroid. `dense` has a zero for each feature.
+    """
+    at = 0
+    for document in range(len(merged.counts)):
+        square, best = 1e-30, 1e-3
+        for item in range(rows.offsets[document], rows.offsets[document + 1]):
+            dense[rows.features[item]] = rows.values[item]
+            square += np.float64(rows.values[item]) ** 2
+        for rank in range(merged.counts[document]):
+            category, product = merged.nodes[document, rank], np.float32(0)
+            for item in range(centroids.offsets[category], centroids.offsets[category + 1]):
+                product += centroids.values[item] * dense[np.uint32(centroids.features[item])]
+            cosine = max(product / math.sqrt(square), 0.0) if counts[category] else 0.0
+            inputs[at + rank, -1], best = cosine, max(best, cosine if rank < N_RIVALS else 0.0)
+        for _ in range(merged.counts[document]):
+            inputs[at, -2], inputs[at, -1] = 5 * math.sqrt(inputs[at, -1]) - 2, 2 * min(inputs[at, -1] / best, 2) - 1
+            at += 1
+        for item in range(rows.offsets[document], rows.offsets[document + 1]):
+            dense[rows.features[item]] = 0
 
 
 @helper

@@ -28,7 +28,6 @@ class Dual(NamedTuple):
     diagonal: float  # D
     bias: float  # the value of the constant feature
     epsilon: float
-    relaxation: float  # each step is this many times the exact one
     duals: F32Matrix  # α, a row for each row
     weights: F32Matrix  # w, a row for each feature and then one for the constant feature
     random: U64
@@ -81,7 +80,7 @@ def sweep(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Ma
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if above(projected * projected, negligible * negligible):
             curvature = max(square + dual.bias * dual.bias + dual.diagonal, 1e-12)
-            updated = minimum(maximum(alpha - projected * splat(dual.relaxation / curvature), zero), upper)
+            updated = minimum(maximum(alpha - projected * splat(1 / curvature), zero), upper)
             store(duals, row, updated)
             steps = (updated - alpha) * sign
             add_row(features, values, start, stop, steps, weights)

@@ -14,15 +14,15 @@ from streamhier.formats.matrix import documents_of_matrix
 from streamhier.formats.source import weight_of
 from streamhier.formats.text import documents_of_texts
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.prediction.budget import NONZERO_BYTES, Budget
+from streamhier.prediction.budget import Budget
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.predictor import Predictor, joined
 from streamhier.prediction.pruning import pruned_together
 from streamhier.prediction.results import Label, Prediction
-from streamhier.prediction.run import TEXT_SHARE
 from streamhier.sparse import I32, Documents, Ranking, spans_within
 from streamhier.store.group import GroupReader
 
+NONZERO_BYTES = 24  # of a matrix on its way: the user's ids, ours, the values, and their copies
 SHARED_FROM = 1 << 16  # bytes of input. With less for each thread, starting the threads costs more than it saves
 N_SPELLINGS = 1 << 14  # of the labels given last, which are kept as Python objects
 
@@ -90,7 +90,7 @@ class Labeller(Predictor):
             if not isinstance(one, str):
                 raise InputError(f"document {number} is a {type(one).__name__}, not a text")
             ends.append(ends[-1] + weight_of(one) + ROW_BYTES)
-        spans = self.spans(np.array(ends), self.budget.batch_bytes // TEXT_SHARE)
+        spans = self.spans(np.array(ends), self.budget.input_bytes(is_text=True))
         return (documents_of_texts(texts[start:stop], text) for start, stop in spans)
 
     def rank(self, batches: Iterator[Documents], selection: Selection) -> Ranking:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhier.kernels.calibration import describe, merge_trees, rank_by_probability
+from streamhier.kernels.calibration import describe, describe_likeness, merge_trees, rank_by_probability
 from streamhier.kernels.descent import Best, Overrides
 from streamhier.prediction.search import NO_OVERRIDES, Searcher, empty_best, rule_of
 from streamhier.sparse import I32, LANES, F32Matrix, I32Matrix, Ranking, Rows, offsets_of
@@ -88,4 +88,6 @@ class Ranker:
     def describe(self, rows: Rows, proposals: Proposals, merged: Best, document_counts: I32) -> F32Matrix:
         inputs = np.empty((merged.counts.sum(), LANES), np.float32)
         describe(merged, *proposals, len(self.model.forest.roots), document_counts, rows.offsets, inputs)
+        if self.model.centroids:
+            describe_likeness(merged, rows, self.model.centroids, document_counts, self.searcher.zeros, inputs)
         return inputs

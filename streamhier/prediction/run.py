@@ -13,8 +13,6 @@ from streamhier.prediction.pruning import pruned
 from streamhier.progress import Progress
 from streamhier.store.group import GroupReader
 
-TEXT_SHARE = 8  # a batch's memory over the text that it is read from
-
 
 def predict_files(
     paths: Sequence[str],
@@ -29,7 +27,10 @@ def predict_files(
     progress: Progress,
 ) -> tuple[int, int]:
     """Returns how many documents and labels were written."""
-    batches = read_documents(paths, reading, store.facts["text"], progress, budget.batch_bytes // TEXT_SHARE)
+    text = store.facts["text"]
+    batches = read_documents(
+        paths, reading, text, progress, budget.input_bytes(text is not None), budget.check_document
+    )
     predictor = Predictor(store, budget)
     cut = Cut.of(selection, predictor.model)
     n_documents = n_labels = 0

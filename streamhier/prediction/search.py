@@ -16,8 +16,7 @@ from streamhier.store.arrays import ArrayReader
 from streamhier.store.model import Model
 
 NO_OVERRIDES = Overrides(np.empty(0, np.int64), np.empty((0, LANES), np.float32))
-import os
-FLOOR = float(os.environ.get("X_FLOOR", 0.05))
+FLOOR = 0.05  # the calibrated rule abandons a node below this share of its document's best score
 LARGEST_GAP = 1 << 18  # of weights that no visit needs, within one read
 
 
@@ -89,6 +88,7 @@ class Searcher:
         weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))
         row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(min(largest_task, len(model.idf) + 1) + 1)
         self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, table)
+        self.zeros = row_of.view(np.float32)  # for each feature; free between searches
         self.readers: dict[int, list[ArrayReader]] = {}
 
     def search(

@@ -5,7 +5,6 @@ other and of 0. The stream follows Chang and Roth (KDD 2011): each pass keeps th
 in memory, and those are solved there before the next pass looks for new violators.
 """
 
-import os
 import numpy as np
 
 from streamhier.kernels.dcasvm import HIGHEST, LOWEST, Dual, sweep, widest_gap
@@ -14,11 +13,8 @@ from streamhier.solver.problem import Outcome, Problem
 from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, empty_block
 from streamhier.sparse import LANES, F32Matrix
 
-ROUGH_EPSILON = float(os.environ.get("X_ROUGH", 0.8))
-SLACK = float(
-    os.environ.get("X_SLACK", 0.2)
-)  # rows are shrunk when they press on a bound by this share of the last pass's gap
-RELAXATION = float(os.environ.get("X_RELAX", 1.0))
+ROUGH_EPSILON = 0.8  # close enough to score held-out documents
+SLACK = 0.2  # a row is shrunk when it presses on a bound by this share of the last pass's gap
 
 
 def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
@@ -31,7 +27,6 @@ def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
         diagonal=0.0 if is_hinge else 0.5 / settings.c,
         bias=settings.bias,
         epsilon=max(settings.epsilon, ROUGH_EPSILON) if rough else settings.epsilon,
-        relaxation=RELAXATION,
         duals=problem.duals,
         weights=problem.weights,
         random=np.array([problem.seed + rough], np.uint64),

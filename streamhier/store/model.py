@@ -8,7 +8,7 @@ import numpy as np
 
 from streamhier.config import Settings, resolve_settings
 from streamhier.hierarchy.forest import Forest
-from streamhier.sparse import F32, I16, I32, I64, U16, U32, U64, F32Matrix, LANES, Lists
+from streamhier.sparse import F32, I16, I32, I64, LANES, U16, U32, U64, F32Matrix, Lists, Rows
 from streamhier.store.arrays import ArrayReader
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.segments import segment_name
@@ -70,6 +70,7 @@ class Model:
     idf: F32  # for each feature
     document_counts: I32  # for each category, the training documents that it labels
     n_candidates: int  # labels that each tree proposes for a document
+    centroids: Rows | None  # a row for each category
     calibration: Calibration | None
 
 
@@ -85,6 +86,15 @@ def read_forest(group: GroupReader) -> Forest:
     return Forest(children, group.get("forest/categories"), group.get("forest/roots"))
 
 
+def write_centroids(group: GroupWriter, centroids: Rows | None) -> None:
+    for name, values in centroids._asdict().items() if centroids else ():
+        group.put(f"centroids/{name}", values)
+
+
+def read_centroids(group: GroupReader) -> Rows | None:
+    return Rows(*(group.get(f"centroids/{name}") for name in Rows._fields)) if "centroids/values" in group else None
+
+
 def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str, Any]:
     """Write all but the taxonomy and the weights, and return the facts that belong in the manifest."""
     write_forest(group, model.forest)
@@ -93,6 +103,7 @@ def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str,
     group.put("features/ids", feature_ids)
     group.put("features/idf", model.idf)
     group.put("taxonomy/document_counts", model.document_counts)
+    write_centroids(group, model.centroids)
     if model.calibration:
         group.put("calibration/network", model.calibration.network.reshape(-1))
         group.put("calibration/cuts", model.calibration.cuts)
@@ -137,5 +148,6 @@ def read_model(group: GroupReader) -> Model:
         idf=group.get("features/idf"),
         document_counts=group.get("taxonomy/document_counts"),
         n_candidates=group.facts["n_candidates"],
+        centroids=read_centroids(group),
         calibration=calibration,
     )

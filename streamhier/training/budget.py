@@ -73,7 +73,7 @@ class Budget:
     @property
     def centroid_values(self) -> int:
         facts, settings = self.facts, self.settings
-        is_needed = settings.graph == "reshaped" or settings.learned_trees > 0
+        is_needed = settings.graph == "reshaped" or settings.learned_trees > 0 or settings.centroids
         return is_needed * min(
             facts.n_leaves * centroid_length(facts.n_leaves), facts.longest_document * facts.n_labels
         )
@@ -108,6 +108,7 @@ class Budget:
         candidates = min(MAX_HELD, facts.n_documents) * n_candidates_for(facts, self.settings)
         scoring = self.taxonomy_bytes + 60 * facts.n_categories + 30 * facts.n_edges if self.settings.holdout else 0
         fitting = 200 * candidates if self.settings.rule == "calibrated" else 0
+        fitting += self.settings.centroids * (NONZERO_BYTES * self.centroid_values + 8 * facts.n_categories)
         return self.reader_bytes + 30 * facts.n_leaves * (1 + self.settings.learned_trees) + fitting + scoring
 
     @property

@@ -1,12 +1,12 @@
 """Fitting the decision rule on held-out documents: probabilities, thresholds, and precision at each cut."""
 
-import os
 from collections.abc import Iterator
 
 import numpy as np
 
 from streamhier.kernels.calibration import BATCH, FROM_INPUTS, N_NETWORK_ROWS, fit_network, rank_by_probability
 from streamhier.kernels.descent import Best, Overrides
+from streamhier.prediction.predictor import only_items
 from streamhier.prediction.pruning import ranks_of
 from streamhier.prediction.ranker import Ranker, ranking_of
 from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, group_by, owners_of
@@ -14,9 +14,9 @@ from streamhier.store.group import GroupReader
 from streamhier.store.model import Calibration
 from streamhier.store.segments import HELD_UNIT
 
-N_EPOCHS = int(os.environ.get("X_EPOCHS", 6))
+N_EPOCHS = 6
 MIN_STEPS = 3000
-DECAY = float(os.environ.get("X_DECAY", 5.0))  # on the summed log loss
+DECAY = 5.0  # on the summed log loss
 THRESHOLDS = np.arange(1, 100) / 100
 MIN_LABELS = 30  # above a cut, before its precision means anything
 
@@ -35,9 +35,10 @@ def overrides_for(segments: list[GroupReader], documents: I32) -> Overrides:
 
 
 def held_candidates(
-    segments: list[GroupReader], document_counts: I32, ranker: Ranker, documents: I32, rows: Rows
+    segments: list[GroupReader], document_counts: I32, n_shared: int, ranker: Ranker, documents: I32, rows: Rows
 ) -> tuple[Best, F32Matrix]:
     """The labels that these held-out documents would have got unseen, and the network's inputs for each."""
+    rows = only_items(rows, rows.features < n_shared)
     proposals = ranker.propose(rows, overrides_for(segments, documents))
     merged = ranker.merge(proposals)
     return merged, ranker.describe(rows, proposals, merged, document_counts)
@@ -96,7 +97,7 @@ def best_thresholds(ranking: Ranking, is_true: Bools, truth: Lists) -> dict[str,
 
 
 def precision_curve(ranking: Ranking, is_true: Bools) -> tuple[np.ndarray, np.ndarray]:
-    """Descending cuts, and the precision of the labels from each up, less half its standard error."""
+    """Descending cuts, and the precision of the labels from each up, less its standard error."""
     order = np.argsort(-ranking.scores, kind="stable")
     scores = ranking.scores[order]
     cuts = np.unique(scores[np.geomspace(min(MIN_LABELS, len(scores)), len(scores), 1000).astype(int).clip(1) - 1])[
@@ -104,4 +105,4 @@ def precision_curve(ranking: Ranking, is_true: Bools) -> tuple[np.ndarray, np.nd
     ]
     n_said = np.searchsorted(-scores, -cuts, "right")
     precisions = np.cumsum(is_true[order])[n_said - 1] / n_said
-    return cuts.copy(), (precisions - 0.5 * np.sqrt(precisions * (1 - precisions) / n_said)).astype(np.float32)
+    return cuts.copy(), (precisions - np.sqrt(precisions * (1 - precisions) / n_said)).astype(np.float32)

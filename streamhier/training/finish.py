@@ -9,7 +9,7 @@ from streamhier.progress import Progress
 from streamhier.sparse import offsets_of
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
-from streamhier.store.model import Model, Tasks, Weights, write_model
+from streamhier.store.model import Model, Tasks, Weights, read_centroids, write_model
 from streamhier.store.replace import building, move_into_place
 from streamhier.store.segments import TASK_COLUMNS, open_segment, segment_name
 from streamhier.training.budget import n_candidates_for
@@ -24,7 +24,7 @@ def assemble(
 ) -> tuple[Model, dict[int, GroupReader], dict[str, Any]]:
     """The model, its segments by their first tasks, and its facts. Writes nothing."""
     source, started = context.source, time.perf_counter()
-    jobs = context.plan.jobs(context.budget)
+    layout, jobs = GroupReader(folder.work.child("layout")), context.plan.jobs(context.budget)
     segments = {job.first_task: open_segment(folder.work, job.first_task) for job in jobs}
     table = np.concatenate([np.empty(0, np.int64), *(segment.get("tasks") for segment in segments.values())])
     columns = dict(zip(TASK_COLUMNS, table.reshape(-1, len(TASK_COLUMNS)).T, strict=True))
@@ -37,6 +37,7 @@ def assemble(
         source.idf,
         context.document_counts,
         n_candidates_for(source.corpus.facts, source.settings),
+        read_centroids(layout),
         calibration=None,
     )
     model, holdout = fit_and_score(context, model, list(segments.values()), progress)
@@ -52,7 +53,7 @@ def assemble(
         "n_capped": int(columns["n_capped"].sum()),
         "holdout": holdout,
         "segment_seconds": [round(segment.facts["seconds"], 4) for segment in segments.values()],
-        "layout_seconds": GroupReader(folder.work.child("layout")).facts.get("seconds"),
+        "layout_seconds": layout.facts.get("seconds"),
         "fitting_seconds": round(time.perf_counter() - started, 3),
     }
     return model, segments, facts

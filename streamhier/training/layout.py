@@ -1,13 +1,12 @@
 """Choosing the forest that a model's classifiers sit on."""
 
-import os
 import numpy as np
 
 from streamhier.hierarchy.forest import Forest
 from streamhier.hierarchy.given import graph_over
 from streamhier.progress import Progress
-from streamhier.sparse import I32, offsets_of
-from streamhier.training.budget import MAX_READERS, Budget
+from streamhier.sparse import I32, Rows, offsets_of
+from streamhier.training.budget import Budget
 from streamhier.training.centroids import label_centroids
 from streamhier.training.postings import LabelDocuments
 from streamhier.training.reshape import Reshaper
@@ -18,36 +17,36 @@ NO_EDGES = np.empty(0, np.int32)
 
 def choose_forest(
     source: Source, labelled: LabelDocuments, budget: Budget, n_threads: int, progress: Progress
-) -> Forest:
+) -> tuple[Forest, Rows | None]:
+    """The forest and, if the model is to keep them, each category's centroid."""
     settings, labels, n_categories = source.settings, labelled.labels, labelled.n_categories
     parents, children = source.corpus.taxonomy().acyclic_edges()
     if settings.graph == "reshaped":
-        parents, children = smallest_parents(parents, children, leaves_under_categories(source, labelled))
-    if os.environ.get("X_FLAT"):
-        parents = children = NO_EDGES
+        parents, children = smallest_parents(parents, children, documents_under_categories(source, labelled))
     forests = [graph_over(parents, children, labels, n_categories)]
     del parents, children
-    if settings.graph == "given" and not settings.learned_trees:
-        return forests[0]
+    if not budget.centroid_values:
+        return forests[0], None
 
     progress.start("Shaping the graph")
-    pool_bytes = budget.working_bytes - budget.centroid_bytes
-    n_readers = int(np.clip((pool_bytes - budget.kept_bytes) // (4 * budget.reader_bytes), 1, min(n_threads, MAX_READERS)))
-    centroids = label_centroids(source, labelled, labels, pool_bytes - (n_readers - 1) * budget.reader_bytes, n_readers)
-    masses = labelled.document_counts()[labels].astype(np.float32) ** float(os.environ.get("X_MASS", 0.0))
+    centroids = label_centroids(source, labelled, labels, budget, n_threads)
     seeds = np.random.default_rng(settings.seed).integers(2**63, size=1 + settings.learned_trees).tolist()
 
     def reshaper(tree: Forest) -> Reshaper:
-        return Reshaper(tree, labels, centroids, masses, source.n_features, settings.max_children)
+        return Reshaper(tree, labels, centroids, source.n_features, settings.max_children)
 
     if settings.graph == "reshaped":
         forests = [reshaper(forests[0]).reshape(seeds[0])]
     if settings.learned_trees:
         forests += map(reshaper(graph_over(NO_EDGES, NO_EDGES, labels, n_categories)).reshape, seeds[1:])
-    return Forest.join(forests)
+    if not settings.centroids:
+        return Forest.join(forests), None
+    lengths, used = np.zeros(n_categories, np.int64), slice(centroids.offsets[-1])
+    lengths[labels] = np.diff(centroids.offsets)
+    return Forest.join(forests), Rows(offsets_of(lengths), centroids.features[used], centroids.values[used])
 
 
-def leaves_under_categories(source: Source, labelled: LabelDocuments) -> np.ndarray:
+def documents_under_categories(source: Source, labelled: LabelDocuments) -> np.ndarray:
     """For each category, the documents of the leaves under it, from the corpus's node → leaves index."""
     group = source.corpus.group
     starts, stops = group.get("index/run_starts"), group.get("index/run_stops")

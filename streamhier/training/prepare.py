@@ -9,7 +9,7 @@ from streamhier.progress import Progress
 from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupWriter
 from streamhier.store.location import Location
-from streamhier.store.model import read_forest, write_forest
+from streamhier.store.model import read_forest, write_centroids, write_forest
 from streamhier.training.budget import Budget
 from streamhier.training.layout import choose_forest
 from streamhier.training.plan import Plan
@@ -33,16 +33,18 @@ def prepare(
     started = time.perf_counter()
     source = Source(corpus, settings, budget.keeps_corpus)
     labelled = LabelDocuments(source, scratch)
-    layout = committed(work.child("layout"), "layout") if work else None
-    forest = read_forest(layout) if layout else choose_forest(source, labelled, budget, n_threads, progress)
+    if work and (layout := committed(work.child("layout"), "layout")):
+        forest = read_forest(layout)
+        index, plan = ForestIndex(forest, labelled), Plan(*(layout.get(f"plan/{field.name}") for field in fields(Plan)))
+        return Context(source, forest, index, plan, budget, scratch, labelled.document_counts(), n_threads)
+
+    forest, centroids = choose_forest(source, labelled, budget, n_threads, progress)
     index = ForestIndex(forest, labelled)
-    if layout:
-        plan = Plan(*(layout.get(f"plan/{field.name}") for field in fields(Plan)))
-    else:
-        plan = Plan.of(forest, index, source.lengths, budget)
-    if work and not layout:
+    plan = Plan.of(forest, index, source.lengths, budget)
+    if work:
         with GroupWriter(work.child("layout")) as group:
             write_forest(group, forest)
+            write_centroids(group, centroids)
             for field in fields(Plan):
                 group.put(f"plan/{field.name}", getattr(plan, field.name))
             group.commit("layout", {"seconds": round(time.perf_counter() - started, 3)}, durable=False)

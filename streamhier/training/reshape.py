@@ -5,7 +5,6 @@ to its children. Too many children are clustered by their centroids under made-u
 with all labels under the root, the same steps learn a tree from the documents alone.
 """
 
-import os
 import numpy as np
 
 from streamhier.hierarchy.forest import Forest
@@ -14,21 +13,18 @@ from streamhier.kernels.clusters import cluster_rows, write_centroids
 from streamhier.kernels.graph import subtree_sums
 from streamhier.kernels.rows import Block, localise
 from streamhier.solver.rows import spans_of
-from streamhier.sparse import F32, I32, LANES, Lists, Rows, lane_matrix, offsets_of
+from streamhier.sparse import I32, LANES, Lists, Rows, lane_matrix, offsets_of
 
-DOMINANT_SHARE = float(os.environ.get("X_DOM", 0.25))  # of a node's leaves
-IMBALANCE = float(os.environ.get("X_IMB", 1.5))  # the largest cluster over the mean
-FILL = float(os.environ.get("X_FILL", 0.6))  # of `max_children`, the size that the last clusters aim for
+DOMINANT_SHARE = 0.25  # of a node's leaves
+IMBALANCE = 1.5  # the largest cluster over the mean
+FILL = 0.6  # of `max_children`, the size that the last clusters aim for
 SAMPLE_LEAVES = 64  # that stand for a subtree
-N_PASSES = int(os.environ.get("X_PASSES", 12))
-POWER = float(os.environ.get("X_POW", 0.5))
+N_PASSES = 12
 
 
 class Reshaper:
-    def __init__(
-        self, tree: Forest, labels: I32, centroids: Rows, masses: F32, n_features: int, max_children: int
-    ) -> None:
-        """`centroids` and `masses` have an entry for each of the ascending `labels`."""
+    def __init__(self, tree: Forest, labels: I32, centroids: Rows, n_features: int, max_children: int) -> None:
+        """`centroids` has a row for each of the ascending `labels`."""
         self.tree, self.centroids, self.max_children = tree, centroids, max_children
         order, is_leaf = children_first(tree.children), tree.n_children == 0
         # Depth-first, the leaves of a subtree are `leaves[stops[node] - sizes[node] : stops[node]]`.
@@ -38,7 +34,6 @@ class Reshaper:
         self.sizes = subtree_sums(tree.children, order, is_leaf.astype(np.int64))
         self.is_leaf = is_leaf
         self.label_of = np.searchsorted(labels, tree.categories[self.leaves]).astype(np.int32)
-        self.mass_offsets = np.concatenate([[0], np.cumsum(masses[self.label_of], dtype=np.float64)])
         self.length = int(np.diff(centroids.offsets).max())
         self.n_features = n_features
         self.marks, self.place_of = np.zeros(n_features // 64 + 1, np.uint64), np.full(n_features, -1, np.int32)
@@ -95,7 +90,7 @@ class Reshaper:
         """Up to LANES parts, each of similar subtrees."""
         if len(subtrees) <= LANES:
             return list(subtrees.reshape(-1, 1))
-        sizes, stops = self.sizes[subtrees], self.stops[subtrees]
+        sizes = self.sizes[subtrees]
         n_clusters = int(np.clip(np.ceil(sizes.sum() / (FILL * self.max_children)), 2, LANES))
         rows, chosen = self.centroids_of(subtrees)
         spans = spans_of(rows.offsets[chosen], rows.offsets[chosen + 1], chosen)
@@ -105,7 +100,7 @@ class Reshaper:
         else:
             block = Block(spans, np.empty(n_nonzeros, np.int32), np.empty(n_nonzeros, np.float32))
             n_used = localise(rows, block, self.marks, self.n_before, np.empty(n_nonzeros, np.int32))
-        masses = ((self.mass_offsets[stops] - self.mass_offsets[stops - sizes]) ** POWER).astype(np.float32)
+        masses = np.sqrt(sizes).astype(np.float32)  # about the length of the sum of that many centroids
         capacity = int(np.ceil(IMBALANCE * sizes.sum() / n_clusters))
         clusters = cluster_rows(
             block, masses, sizes.astype(np.int32), n_clusters, capacity, N_PASSES, lane_matrix(n_used), random

@@ -72,7 +72,9 @@ def fit_and_score(
         # A document's own label must not count towards how common that label is: the count would give it away.
         counts = model.document_counts - np.bincount(truth.items, minlength=len(model.document_counts))
         overrides_bytes = math.ceil(3 * sum(segment.n_bytes("held") for segment in segments) / len(held))
-        parts = rankers.map(partial(held_candidates, segments, counts.astype(np.int32)), held, overrides_bytes)
+        parts = rankers.map(
+            partial(held_candidates, segments, counts.astype(np.int32), source.n_shared), held, overrides_bytes
+        )
         model = replace(model, calibration=calibrate(parts, truth, model.settings.seed))
     if not len(left_out):
         return model, None

@@ -46,6 +46,7 @@ class Source:
         self.ranks[by_frequency] = np.arange(self.n_features, dtype=np.int32)
         counts = counts[by_frequency]
         del by_frequency
+        self.n_shared = int(np.count_nonzero(counts > 1))  # the features from here on have one document at most
         n_fitted = self.n_documents - np.count_nonzero(self.roles == LEFT_OUT)
         self.idf = ((1 + np.log((1 + n_fitted) / (1 + counts))) * (counts > 0)).astype(np.float32)
         self.scale = 1.0 if settings.weighting == "tfidf" else self.typical_length()
@@ -94,7 +95,20 @@ class Source:
             copy_rows(reader.rows(start, stop), chosen - np.int32(start), self.ranks, target)
             if self.settings.weighting == "tfidf":
                 weigh(target, self.idf)
+                for row in np.flatnonzero(self.roles[chosen] == HELD).tolist():
+                    self.weigh_as_unseen(target, row)
             done += len(chosen)
+
+    def weigh_as_unseen(self, rows: Rows, row: int) -> None:
+        """Bring the features that other documents have too to unit length.
+
+        A new document loses its unknown features before it is scaled. If held-out ones kept theirs, they would
+        score lower, and the rule fitted on them would promise too much.
+        """
+        span = slice(rows.offsets[row], rows.offsets[row + 1])
+        square = np.square(rows.values[span][rows.features[span] < self.n_shared]).sum()
+        if square:
+            rows.values[span] /= np.sqrt(square)
 
     def empty_rows(self, documents: I32) -> Rows:
         offsets = offsets_of(self.lengths[documents])
