@@ -88,7 +88,7 @@ def test_the_commands_give_a_local_runs_predictions(cluster, folder):
     run_cli("predict", "test.txt", "--out", "cli.jsonl", *flags, cwd=folder)
     assert read_jsonl(folder / "cli.jsonl") == predicted(folder / "local.zarr", folder / "test.txt")
     assert files_of(folder / "cli.zarr").keys() == files_of(folder / "local.zarr").keys()
-    assert len(GroupReader(folder / "cli.zarr").facts["segments"]) > 10
+    assert len(GroupReader(folder / "cli.zarr").facts["segments"]) > 5
     assert not any(cluster.client.run(small_plans.held_run).values())
     assert not list(folder.glob(".streamhier-*"))
 

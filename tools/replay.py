@@ -157,9 +157,8 @@ def main() -> None:
         trace, remark = trace_of(Location.of(given.model), Corpus(given.corpus), Path(scratch))
     bandwidth = parse_size(given.bandwidth)
     print(f"{remark} The store is assumed to move {format_size(bandwidth)} a second.\n")
-    print(
-        "| Workers | Projected seconds | Speed-up | Pools loaded | Data moved | Largest part |\n|--:|--:|--:|--:|--:|---|"
-    )
+    print("| Workers | Projected seconds | Speed-up | Pools loaded | Data moved | Largest part |")
+    print("|--:|--:|--:|--:|--:|---|")
     alone = project(trace, 1, bandwidth).seconds
     for n_workers in WORKERS:
         row = project(trace, n_workers, bandwidth)

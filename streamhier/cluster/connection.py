@@ -1,10 +1,11 @@
 """The client's side of a cluster: connecting, checking the workers, running tasks and wording their failures."""
 
 import json
+import logging
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,6 +21,7 @@ from streamhier.version import __version__
 try:
     import distributed
     from distributed.comm import CommClosedError
+    from distributed.utils import silence_logging_cmgr
 except ImportError:
     raise SettingsError("--scheduler needs an extra: pip install 'streamhier[distributed]'") from None
 
@@ -60,21 +62,23 @@ def portable_entry() -> Callable[..., Any]:
 @contextmanager
 def connected(scheduler: Any, progress: Progress) -> Iterator["Cluster"]:
     """`scheduler` is an address, or a `distributed.Client`, which stays open."""
-    client = scheduler if isinstance(scheduler, distributed.Client) else connect(scheduler)
-    address = client.scheduler.address if client.scheduler else None
-    try:
-        if address is None:
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, distributed.Client):
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # it logs a lost scheduler with a traceback
+            client = connect(scheduler)
+            stack.callback(client.close)
+        if client.scheduler is None:
             raise RemoteError("the Dask client is closed")
-        yield Cluster(client, progress)
-    except distributed.KilledWorker:
-        raise RemoteError(
-            "one task's workers died several times. See their logs: if they ran out of memory, lower --mem-limit"
-        ) from None
-    except (CancelledError, CommClosedError, distributed.client.ClosedClientError):
-        raise RemoteError(f"lost the scheduler at {address}. When it is back, run the same command again") from None
-    finally:
-        if client is not scheduler:
-            client.close()
+        address = client.scheduler.address
+        try:
+            yield Cluster(client, progress)
+        except distributed.KilledWorker:
+            raise RemoteError(
+                "one task's workers died several times. See their logs: if they ran out of memory, lower --mem-limit"
+            ) from None
+        except (CancelledError, CommClosedError, distributed.client.ClosedClientError):
+            raise RemoteError(f"lost the scheduler at {address}. When it is back, run the same command again") from None
 
 
 def connect(address: object) -> distributed.Client:

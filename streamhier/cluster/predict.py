@@ -28,7 +28,6 @@ from streamhier.store.model import read_model
 from streamhier.store.taxonomy import read_taxonomy
 
 DASK_BYTES = 50 * MB
-TEXT_SHARE = 8  # a batch's memory over the text that it is read from
 
 
 def worker_budget(store: GroupReader, limit: Limit, most_threads: int) -> Budget:
@@ -74,7 +73,7 @@ def predict_on(
         stack.enter_context(cluster.running(order, limit, ["streamhier.cluster.predict_run"]))
         cluster.progress.start("Predicting", total)
         n_threads = sum(min(worker.n_threads, budget.n_threads) for worker in cluster.workers)
-        largest_piece, tasks = budget.batch_bytes // TEXT_SHARE, []
+        largest_piece, tasks = budget.input_bytes(store.facts["text"] is not None), []
         for path in paths:
             parts = parts_of(os.path.abspath(path), os.path.getsize(path), total, n_threads, largest_piece)
             tasks.append([cluster.submit("label", part) for part in parts])

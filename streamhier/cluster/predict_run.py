@@ -54,8 +54,8 @@ class Run:
 
     def label_part(self, part: Part) -> tuple[str, int, str | None]:
         name, n_pieces, progress = uuid.uuid4().hex, 0, PartProgress(self.progress, part)
-        text = self.store.facts["text"]
-        pieces = read_pieces([part.path], self.work.reading, text, progress, part.piece_bytes, numbers_rows=False)
+        text, reading, room = self.store.facts["text"], self.work.reading, self.work.budget.check_document
+        pieces = read_pieces([part.path], reading, text, progress, part.piece_bytes, numbers_rows=False, make_room=room)
         with open(self.work.spool / name, "wb") as file:
             try:
                 for piece in islice(pieces, part.place, None, part.n_parts):

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from streamhier.cluster.lease import Lease
 from streamhier.cluster.orders import Order, TrainOrder
 from streamhier.cluster.room import Room
@@ -25,7 +27,7 @@ from streamhier.training.finish import assemble, write_store
 from streamhier.training.plan import Job
 from streamhier.training.prepare import prepare
 from streamhier.training.run import begin_training
-from streamhier.training.source import Pool
+from streamhier.training.source import Pool, Source
 from streamhier.training.tasks import Context, train_job
 from streamhier.training.workfolder import committed
 
@@ -48,7 +50,10 @@ class Run:
         if self.corpus.group.digest != self.folder.recipe.corpus:
             raise StoreError(f"a worker finds other contents in {order.work.corpus} than the run began with")
         self.stopping, self.preparing = threading.Event(), threading.Lock()
+        self.settings, group = Settings(**self.folder.recipe.settings), self.corpus.group
+        self.budget = Budget.of(self.corpus.facts, group.n_bytes("taxonomy/"), self.settings, Limit(order.limit_bytes))
         self.kept_room: Room | None = None
+        self.early_pool: Pool | None = None
 
     @contextmanager
     def private_folder(self) -> Iterator[Location]:
@@ -67,18 +72,24 @@ class Run:
             return self.kept_room
 
     def prepared(self, n_threads: int, progress: Progress) -> Context:
-        corpus, recipe, layout = self.corpus, self.folder.recipe, self.work.child("layout")
-        settings = Settings(**recipe.settings)
-        budget = Budget.of(corpus.facts, corpus.group.n_bytes("taxonomy/"), settings, Limit(recipe.limit))
+        corpus, settings, budget, layout = self.corpus, self.settings, self.budget, self.work.child("layout")
         with self.private_folder() as built:
             if committed(layout, "layout"):  # `prepare` then only reads
-                return prepare(corpus, settings, budget, self.work, self.scratch, n_threads, progress)
+                context = prepare(corpus, settings, budget, self.work, self.scratch, n_threads, progress)
+                context.source.kept = self.early_pool
+                return context
+            self.early_pool = None
             context = prepare(corpus, settings, budget, built, self.scratch, n_threads, progress)
             self.lease.publish(built.child("layout"), layout)
         return context
 
     def warm_up(self) -> None:
-        """Beginning the run has compiled and imported the kernels, while another worker lays out."""
+        """While another worker lays out: compile and import the kernels, and read the corpus if it is to be kept."""
+        with self.preparing:
+            if self.budget.keeps_corpus and not (self.kept_room or self.early_pool):
+                source = Source(self.corpus, self.settings)
+                n_readers = min(self.n_threads, self.budget.least_finishing_bytes // self.budget.reader_bytes)
+                self.early_pool = source.load(np.arange(source.n_documents, dtype=np.int32), n_readers)
 
     def lay_out(self, n_threads: int) -> list[list[int]]:
         """Returns the jobs that are left."""
