@@ -37,7 +37,9 @@ def streamed(matrix, cache_bytes=0):
 def problem_of(matrix, positives, seed=1, **settings):
     signs = (positives << np.arange(positives.shape[1])).sum(1).astype(np.uint16)
     weights, duals = lane_matrix(matrix.shape[1] + 1), lane_matrix(matrix.shape[0])
-    return Problem(resolve_settings(**{"bias": 1} | settings), signs, (1 << positives.shape[1]) - 1, seed, weights, duals)
+    return Problem(
+        resolve_settings(**{"bias": 1} | settings), signs, (1 << positives.shape[1]) - 1, seed, weights, duals
+    )
 
 
 def primal(matrix, is_positive, weights, c, loss):

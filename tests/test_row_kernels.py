@@ -70,7 +70,11 @@ def test_rows_are_cached_while_they_fit():
 def test_stored_weights_are_the_large_ones_rounded():
     weights = lane_matrix(5)
     weights[:] = np.random.default_rng(0).normal(size=(5, 16))
-    features, keys, values = np.array([2, 3, 70, 71, 2**28 - 1], np.int32), np.empty(80, np.uint32), np.empty(80, np.int16)
+    features, keys, values = (
+        np.array([2, 3, 70, 71, 2**28 - 1], np.int32),
+        np.empty(80, np.uint32),
+        np.empty(80, np.int16),
+    )
     n_taken = take_weights(weights, features, 0.5, 2**-10, keys, values)
     places, lanes = np.nonzero(np.abs(weights) > 0.5)
     assert keys[:n_taken].tolist() == (features[places].astype(np.int64) * 16 + lanes).tolist()

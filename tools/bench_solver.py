@@ -137,7 +137,8 @@ def compare(store: str, every: int, epsilon: float) -> None:
     for name, spent in seconds.items():
         print(f"| {name} | {spent:.2f} | {spent / seconds['lanes']:.1f} | {objectives[name]:,.0f} |")
     print(
-        f"\nThe lanes take {1e9 * seconds['lanes'] / n_visited:.1f} ns a non-zero and read {72e-9 * n_visited / seconds['lanes']:.1f} GB/s."
+        f"\nThe lanes take {1e9 * seconds['lanes'] / n_visited:.1f} ns a non-zero "
+        f"and read {72e-9 * n_visited / seconds['lanes']:.1f} GB/s."
     )
     print(f"One core reads {memory_bandwidth() / 1e9:.1f} GB/s from main memory.")
 

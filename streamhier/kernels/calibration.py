@@ -95,7 +95,7 @@ def describe_likeness(merged: Best, rows: Rows, centroids: Rows, counts: I32, de
             category, product = merged.nodes[document, rank], np.float32(0)
             for item in range(centroids.offsets[category], centroids.offsets[category + 1]):
                 product += centroids.values[item] * dense[np.uint32(centroids.features[item])]
-            cosine = max(product / math.sqrt(square), 0.0) if counts[category] else 0.0
+            cosine = max(float(product) / math.sqrt(square), 0.0) if counts[category] else 0.0
             inputs[at + rank, -1], best = cosine, max(best, cosine if rank < N_RIVALS else 0.0)
         for _ in range(merged.counts[document]):
             inputs[at, -2], inputs[at, -1] = 5 * math.sqrt(inputs[at, -1]) - 2, 2 * min(inputs[at, -1] / best, 2) - 1

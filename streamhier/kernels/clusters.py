@@ -82,7 +82,7 @@ def write_centroids(rows: Rows, members: Lists, length: int, place_of: I32, out:
 
 
 @helper
-def add_to_cluster(block: Block, row: int, mass: float, cluster: int, sums: F32Matrix) -> None:
+def add_to_cluster(block: Block, row: np.int32, mass: float, cluster: int, sums: F32Matrix) -> None:
     for item in range(block.spans[row, START], block.spans[row, STOP]):
         sums[np.uint32(block.features[item]), cluster] += np.float32(mass) * block.values[item]
 

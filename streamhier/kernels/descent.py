@@ -185,7 +185,7 @@ def sum_packed(
 
 
 @helper
-def lowest_useful_output(rule: Rule, score: np.float32, needed: float) -> float:
+def lowest_useful_output(rule: Rule, score: float, needed: float) -> float:
     """The output at or below which an edge is not followed, or surely leads to a score under `needed`."""
     lowest = rule.lowest_output - rule.confidence_gain * score
     if needed <= 0 or not rule.leaf_edge:
@@ -199,7 +199,7 @@ def follow_edges(
     graph: Graph, rule: Rule, first_edge: int, n_edges: int, passing: int, outputs: F32Matrix,
     document: int, score: np.float32, opened: Best, found: Best,
 ) -> None:  # fmt: skip
-    lowest = lowest_useful_output(rule, score, lowest_kept(found, document))
+    lowest = lowest_useful_output(rule, float(score), lowest_kept(found, document))
     lanes = (above(load(outputs, 0), splat(lowest)) | passing) & ((1 << n_edges) - 1)
     while lanes:
         lane = lowest_bit(lanes)

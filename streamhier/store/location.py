@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ import fsspec
 
 from streamhier.errors import StoreError
 from streamhier.store import s3
+
+SYNC_THREADS = 32  # a file system commits its journal once for all who are waiting
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,13 @@ class Location:
     def sync(self) -> None:
         """Make every file here survive a power cut. An object store has done so already."""
         if not self.is_remote:
-            for path in (*Path(self.path).rglob("*"), Path(self.path)):
-                descriptor = os.open(path, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+            with ThreadPoolExecutor(SYNC_THREADS) as threads:
+                list(threads.map(sync_file, [*Path(self.path).rglob("*"), Path(self.path)]))
+
+
+def sync_file(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -15,7 +15,7 @@ from streamhier.store.model import Calibration
 from streamhier.store.segments import HELD_UNIT
 
 N_EPOCHS = 6
-MIN_STEPS = 3000
+MIN_STEPS = 2000
 DECAY = 5.0  # on the summed log loss
 THRESHOLDS = np.arange(1, 100) / 100
 MIN_LABELS = 30  # above a cut, before its precision means anything

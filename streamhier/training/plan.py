@@ -5,6 +5,7 @@ committed as one segment. A batch is a run of jobs whose documents fit in the po
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +77,7 @@ class Plan:
         keys = np.where(self.batches == STREAMED, -1 - self.nodes, self.batches)
         bounds = [0, *(np.flatnonzero(np.diff(keys)) + 1).tolist(), len(keys)]
         jobs = []
-        for low, high in zip(bounds, bounds[1:], strict=False):
+        for low, high in pairwise(bounds):
             for start, stop in spans_within(offsets_of(costs[low:high]), job_cost):
                 tasks, batch = slice(low + start, low + stop), int(self.batches[low])
                 n_bytes = budget.streaming_job_bytes(int(self.n_rows[low])) if batch == STREAMED else needs[tasks].max()

@@ -85,7 +85,8 @@ class WorkFolder:
                 return cls(model, work, old, is_resumed=True)
             if not overwrite:
                 raise StoreError(
-                    f"cannot resume {model}: {'; '.join(changes)}. Repeat the first command, or pass --overwrite to start again"
+                    f"cannot resume {model}: {'; '.join(changes)}. "
+                    "Repeat the first command, or pass --overwrite to start again"
                 )
         if work == beside and work.names() and not (looks_like_ours(work) or is_unfinished(work)):
             raise StoreError(f"{model}.partial is in the way of the unfinished model. Move it, or choose another path")
