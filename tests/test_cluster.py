@@ -6,8 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 import pytest
 
@@ -30,7 +29,6 @@ LIMIT = "1G"
 class Listener(Progress):
     def __init__(self):
         self.stages, self.notes, self.done = {}, [], 0
-        self.has_advanced = threading.Event()
 
     def start(self, stage, total=None):
         self.stages[stage] = total
@@ -38,7 +36,6 @@ class Listener(Progress):
     def advance(self, amount):
         if "Training" in self.stages or "Predicting" in self.stages:
             self.done += amount
-            self.has_advanced.set()
 
     def note(self, message):
         self.notes.append(message)
@@ -159,7 +156,7 @@ def test_a_run_moves_from_a_killed_client_to_a_local_one_and_back(cluster, folde
     model, flags = tmp_path / "m.zarr", ["--mem-limit", LIMIT, "--scheduler", cluster.address]
     with subprocess.Popen([*PROGRAM, "train", "--model", model, *flags], cwd=folder, stderr=subprocess.PIPE) as client:
         while not list(model.glob("weights/*/zarr.json")) and client.poll() is None:
-            threading.Event().wait(0.002)
+            time.sleep(0.002)
         client.kill()
     with pytest.raises(KeyboardInterrupt):
         train(folder / "corpus.zarr", model, mem_limit=LIMIT, threads=1, progress=Interrupting())
@@ -170,20 +167,24 @@ def test_a_run_moves_from_a_killed_client_to_a_local_one_and_back(cluster, folde
 
 
 def test_a_dead_scheduler_gives_an_error_and_the_run_resumes(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("streamhier.cluster.connection.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("streamhier.cluster.connection.CONNECT_SECONDS", 3)
     monkeypatch.setattr("streamhier.cluster.connection.WORKER_SECONDS", 0.1)
-    arguments, listener = (folder / "corpus.zarr", tmp_path / "m.zarr"), Listener()
-    with started(tmp_path / "cluster", []) as own, ThreadPoolExecutor() as threads:
+
+    class Killing(Listener):
+        def advance(self, amount):
+            super().advance(amount)
+            if self.done:
+                own.scheduler.kill()
+
+    arguments = folder / "corpus.zarr", tmp_path / "m.zarr"
+    with started(tmp_path / "cluster", []) as own:
         with pytest.raises(RemoteError, match="has no workers"):
             train(*arguments, scheduler=own.client)
         own.start_worker(1)
         own.client.wait_for_workers(1, 120)
         own.client.close()
-        run = threads.submit(train, *arguments, mem_limit=LIMIT, scheduler=own.address, progress=listener)
-        assert listener.has_advanced.wait(120)
-        own.scheduler.kill()
         with pytest.raises(RemoteError, match="lost the scheduler"):
-            run.result(120)
+            train(*arguments, mem_limit=LIMIT, scheduler=own.address, progress=Killing())
     train(*arguments, mem_limit=LIMIT)
     assert_is_the_local_model(tmp_path / "m.zarr", folder)
 

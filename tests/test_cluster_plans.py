@@ -51,10 +51,10 @@ def test_one_large_shard_is_spread_and_small_ones_are_not():
 @pytest.mark.parametrize("n_fitting", [1, 2])
 def test_a_worker_runs_only_the_jobs_that_fit_together(corpus, n_fitting):
     opened, settings = Corpus(corpus), resolve_settings()
-    context = prepare(opened, settings, budget_for(opened, settings, Limit(10**9)), None, None, 1, SILENT)
+    context = prepare(opened, settings, budget_for(opened, settings, Limit(10**10)), None, None, 1, SILENT)
     jobs = [job._replace(n_bytes=10**8) for job in context.plan.jobs(context.budget)]
     room, seen = Room(context, 6), []
-    room.n_bytes = n_fitting * 10**8 + 10**7
+    room.n_bytes = n_fitting * 10**8 + 4 * 10**7
 
     def work(job, pool):
         threading.Event().wait(0.02)
