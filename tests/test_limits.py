@@ -21,7 +21,7 @@ def lines_of(labels, length, n_features):
 
 
 def huge_leaf():
-    return [(0, 1), (0, 2), (0, 3)], lines_of([2, 3] * 500 + [1] * 150_000, 120, 5000), "lshtc3"
+    return [(0, 1), (0, 2), (0, 3)], lines_of([2, 3] * 500 + [1] * 150_000, 120, 5000), "default"
 
 
 def wide_node():

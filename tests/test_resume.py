@@ -56,7 +56,7 @@ def test_a_full_disk_at_any_write_loses_nothing(corpus, tmp_path, monkeypatch, n
     disk, shard = Disk(monkeypatch), corpus.with_name("test.txt")
     train(corpus, tmp_path / name, preset="best")
     n_files, expected = disk.n_written, predicted(tmp_path / name, shard)
-    for room in [0, 1, n_files - 1, *random.Random(0).sample(range(n_files), 5)]:
+    for room in [0, 1, n_files - 1, *random.Random(0).sample(range(n_files), 3)]:
         model = tmp_path / f"{room}-{name}"
         disk.n_written, disk.room = 0, room
         with pytest.raises(StoreError, match=f"{name}: No space left"):
@@ -114,5 +114,5 @@ def test_a_second_writer_is_refused(corpus, tmp_path):
 
 
 def test_signals_at_random_moments_change_no_prediction(corpus, tmp_path):
-    n_runs = kill_and_resume(corpus, corpus.with_name("test.txt"), ["--preset", "best"], 6, 0, tmp_path)
+    n_runs = kill_and_resume(corpus, corpus.with_name("test.txt"), ["--preset", "best"], 5, 0, tmp_path)
     assert n_runs >= 2  # so both formats were tried

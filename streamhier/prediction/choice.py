@@ -80,7 +80,7 @@ class Cut:
 def uncalibrated(asked: str) -> SettingsError:
     return SettingsError(
         f"{asked} needs a model that was calibrated on held-out documents. "
-        "Train with the preset default or best on 2,000 labelled documents or more, or use --threshold"
+        "Train with the preset default or best on 2,000 documents or more, with labels that recur, or use --threshold"
     )
 
 

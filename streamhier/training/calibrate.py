@@ -18,6 +18,7 @@ N_EPOCHS = 6
 MIN_STEPS = 2000
 DECAY = 5.0  # on the summed log loss
 THRESHOLDS = np.arange(1, 100) / 100
+MIN_HITS = 100
 MIN_LABELS = 30  # above a cut, before its precision means anything
 
 
@@ -44,12 +45,18 @@ def held_candidates(
     return merged, ranker.describe(rows, proposals, merged, document_counts)
 
 
-def calibrate(parts: Iterator[tuple[Best, F32Matrix]], truth: Lists, seed: int) -> Calibration:
-    """`parts` come from `held_candidates`, and `truth` has their documents' labels."""
+def calibrate(parts: Iterator[tuple[Best, F32Matrix]], truth: Lists, seed: int) -> Calibration | None:
+    """`parts` come from `held_candidates`, and `truth` has their documents' labels.
+
+    There is nothing to fit if hardly any true label was found, as when each label has one document.
+    """
     candidates, described = zip(*parts, strict=True)
     merged, inputs = Best(*map(np.concatenate, zip(*candidates, strict=True))), np.concatenate(described)
     del candidates, described
-    network = fitted_network(inputs, hits_of(ranking_of(merged), truth), seed)
+    is_true = hits_of(ranking_of(merged), truth)
+    if is_true.sum() < MIN_HITS:
+        return None
+    network = fitted_network(inputs, is_true, seed)
     rank_by_probability(network, inputs, merged)
     ranking = ranking_of(merged)
     is_true = hits_of(ranking, truth)

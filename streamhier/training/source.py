@@ -15,6 +15,7 @@ from streamhier.training.budget import MAX_HELD
 UNLABELLED, TRAINING, HELD, LEFT_OUT = range(4)  # HELD fits the decision rule; LEFT_OUT is `--holdout`
 HELD_SHARE = 0.1
 MIN_HELD = 200  # a rule fitted on fewer documents is worse than a fixed one
+USUAL_NONZEROS = 128  # of a document; up to here the setting `min_weight` holds as it is
 PIECE_SIZE = 1 << 18  # non-zeros and rows read at a time
 
 
@@ -49,10 +50,12 @@ class Source:
         self.n_shared = int(np.count_nonzero(counts > 1))  # the features from here on have one document at most
         n_fitted = self.n_documents - np.count_nonzero(self.roles == LEFT_OUT)
         self.idf = ((1 + np.log((1 + n_fitted) / (1 + counts))) * (counts > 0)).astype(np.float32)
-        self.scale = 1.0 if settings.weighting == "tfidf" else self.typical_length()
+        # Weights shrink as rows get longer, and as their length spreads over more features.
+        spread = max(1.0, corpus.facts.n_nonzeros / self.n_documents / USUAL_NONZEROS) ** 0.5
+        self.min_weight = settings.min_weight / spread / (1 if settings.weighting == "tfidf" else self.typical_length())
 
     def typical_length(self) -> float:
-        """The length of the first rows, at least 1. Weights shrink as rows grow, and so must the smallest kept."""
+        """The length of the first rows, at least 1."""
         rows = next(self.stream(np.arange(self.piece_bounds[1], dtype=np.int32)))
         return max(1.0, float(np.sqrt(np.square(rows.values, dtype=np.float64).sum() / self.piece_bounds[1])))
 
@@ -106,9 +109,9 @@ class Source:
         score lower, and the rule fitted on them would promise too much.
         """
         span = slice(rows.offsets[row], rows.offsets[row + 1])
-        square = np.square(rows.values[span][rows.features[span] < self.n_shared]).sum()
-        if square:
-            rows.values[span] /= np.sqrt(square)
+        values, is_shared = rows.values[span], rows.features[span] < self.n_shared
+        if square := np.square(values[is_shared]).sum():
+            values[is_shared] /= np.sqrt(square)
 
     def empty_rows(self, documents: I32) -> Rows:
         offsets = offsets_of(self.lengths[documents])

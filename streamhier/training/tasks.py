@@ -115,6 +115,6 @@ def write_weights(source: Source, data: NodeData, segment: SegmentWriter) -> int
         segment.add_weights(keys[:n_taken], values[:n_taken])
 
     for start in range(0, len(data.vocabulary), PIECE):
-        take(start, data.vocabulary[start : start + PIECE], source.settings.min_weight / source.scale)
+        take(start, data.vocabulary[start : start + PIECE], source.min_weight)
     take(len(data.vocabulary), np.array([source.n_features], np.int32), 0)
     return exponent
