@@ -102,11 +102,11 @@ def test_a_wide_beam_finds_the_best_leaves_of_a_dag(folder):
 
 
 def test_a_document_that_no_rule_lets_through_descends_greedily(folder):
-    predictor, documents = opened(folder, "strict.zarr", graph="given", rule="lshtc4", beta=50)
+    predictor, documents = opened(folder, "strict.zarr", graph="given", rule="lshtc4", beta=50, beam=50)
     ranking = predictor.label(documents, Selection())
     assert np.diff(ranking.offsets).tolist() == [1] * len(documents)
     for document, row in enumerate(dense_rows(predictor, documents)):
-        assert 0 < ranking.scores[document] <= twin(predictor, row, True)[ranking.categories[document]] + 1e-5
+        assert ranking.scores[document] == pytest.approx(max(twin(predictor, row, True).values()), abs=1e-5)
 
 
 def test_batches_and_windows_change_no_bit(folder, monkeypatch):

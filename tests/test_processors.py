@@ -20,8 +20,8 @@ print(sum(primal(matrix, positives[:, lane], problem.weights[:, lane], 1, "squar
 ASSEMBLE = """
 import numba
 from streamhier.kernels.dcasvm import sweep
-from streamhier.kernels.jit import OPTIONS, field_types
-compiled = numba.njit(tuple(field_types(sweep.__wrapped__)), **OPTIONS)(sweep.__wrapped__)
+from streamhier.kernels.jit import field_types, options_for
+compiled = numba.njit(tuple(field_types(sweep.__wrapped__)), **options_for(sweep.__wrapped__))(sweep.__wrapped__)
 print(*compiled.inspect_asm().values())
 """
 

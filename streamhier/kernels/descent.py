@@ -63,6 +63,7 @@ class Window(NamedTuple):
     values: I16
     row_of: I32  # zeros, for each feature and then the constant one
     table: F32Matrix  # zeros
+    outputs: F32Matrix  # one row
 
 
 class Overrides(NamedTuple):
@@ -114,7 +115,7 @@ def take_level(graph: Graph, floor: float, opened: Best, found: Best, visits: Vi
     Scores only fall on the way down, so a node is dropped if it could not enter `found`. So is one that
     scores under `floor` times the best node of its document.
     """
-    level = np.iinfo(np.int32).max
+    level = (1 << 31) - 1
     for document in range(len(opened.counts)):
         for place in range(opened.counts[document]):
             level = min(level, graph.levels[opened.nodes[document, place]])
@@ -231,7 +232,7 @@ def expand(
     found: Best,
 ) -> None:
     """Score the visits' edges that belong to the window's tasks, and offer each child to its document."""
-    outputs, bias, base = np.empty((1, LANES), np.float32), np.float32(rule.bias), graph.offsets[window.first_task]
+    outputs, bias, base = window.outputs, np.float32(rule.bias), graph.offsets[window.first_task]
     keys, high = visits.keys, 0
     while high < len(keys):
         low, first_task, node = high, keys[high] >> 32, visits.nodes[keys[high] & 0xFFFFFFFF]

@@ -34,7 +34,9 @@ def write_items(file: int, start: int, n_items: int, items: I32) -> None:
 @kernel
 def write_runs(children: Lists, children_first: I32, leaf_of: I32, file: int, starts: I64, stops: I64) -> None:
     """Write each node's leaves as ascending runs: its own leaf, unless that is -1, and those of its children."""
-    n_leaves = leaf_of.max() + 1
+    n_leaves = 0
+    for leaf in leaf_of:
+        n_leaves += leaf >= 0
     runs = np.empty(n_leaves + 2, np.int32)
     # Each run adds 1 at its start and takes 1 away at its stop. `changed` has a bit for each such place.
     steps, changed = np.zeros(n_leaves + 1, np.int32), np.zeros(n_leaves // 64 + 1, np.uint64)

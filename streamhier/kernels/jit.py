@@ -20,6 +20,7 @@ from streamhier.memory import peak_bytes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+MAKERS = {"empty", "zeros", "ones", "full", "arange", "copy"}
 SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 loading = threading.RLock()
 
@@ -48,6 +49,11 @@ def field_types(annotated: Any) -> list[types.Type]:
     return [numba_type(hint) for name, hint in hints.items() if name != "return"]
 
 
+def options_for(function: Callable[..., Any]) -> dict[str, Any]:
+    """Code that makes no array counts no references. Those are atomic, and numba leaves some in inner loops."""
+    return OPTIONS | {"_nrt": not MAKERS.isdisjoint(function.__code__.co_names)}
+
+
 def kernel(function: Function) -> Function:
     compiled = None
 
@@ -55,7 +61,7 @@ def kernel(function: Function) -> Function:
         nonlocal compiled
         with loading:
             if compiled is None:
-                dispatcher = numba.njit(**OPTIONS)(function)
+                dispatcher = numba.njit(**options_for(function))(function)
                 theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder_of(function.__module__))
                 try:
                     dispatcher._cache = LeanCache(function)
@@ -75,7 +81,7 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **options_for(function))(function))
 
 
 def fill(module: str) -> None:

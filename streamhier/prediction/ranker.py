@@ -64,12 +64,12 @@ class Ranker:
     def search_tree(self, rows: Rows, root: int, overrides: Overrides) -> Best:
         found = self.searcher.search(rows, root, self.rule, self.beam, self.n_labels, overrides)
         is_short = found.counts < self.n_needed
-        if is_short.any():  # descend again and abandon nothing: greedily, unless more labels were asked for
+        if is_short.any():  # descend again, keeping the most confident nodes whatever the rule says
             lengths, offsets = np.diff(rows.offsets), rows.offsets
             is_item, items = np.repeat(is_short, lengths), slice(offsets[0], offsets[-1])
             short = Rows(offsets_of(lengths[is_short]), rows.features[items][is_item], rows.values[items][is_item])
             rule = rule_of(self.model.settings, follows_all=True)._replace(floor=0.0)
-            again = self.searcher.search(short, root, rule, 1 if self.n_needed == 1 else self.beam, self.n_needed)
+            again = self.searcher.search(short, root, rule, self.beam, self.n_needed)
             for ours, theirs in zip(found[:3], again[:3], strict=True):
                 ours[is_short, : self.n_needed] = theirs
             found.counts[is_short] = again.counts

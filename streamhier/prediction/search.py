@@ -87,7 +87,7 @@ class Searcher:
         largest_task = int(np.diff(graph.offsets).max(initial=0))
         weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))
         row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(min(largest_task, len(model.idf) + 1) + 1)
-        self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, table)
+        self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, table, lane_matrix(1))
         self.zeros = row_of.view(np.float32)  # for each feature; free between searches
         self.readers: dict[int, list[ArrayReader]] = {}
 

@@ -21,7 +21,7 @@ from streamhier.training.summary import PlanSummary
 from streamhier.training.tasks import Context, train_job
 from streamhier.training.workfolder import WorkFolder, committed
 
-SECONDS_PER_COST = {"squared-hinge": 25e-9, "hinge": 60e-9}  # on one core; for the dry run's rough time only
+SECONDS_PER_COST = {"squared-hinge": 45e-9, "hinge": 60e-9}  # on one core; for the dry run's rough time only
 SECONDS_PER_STEP = 5e-9  # of a step-counted learner, for each non-zero of the step's row
 
 
