@@ -94,6 +94,12 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def trim_heap() -> None:
+    """Give back the free pages that lie between small blocks in use, where the C library is glibc."""
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def return_freed_memory() -> None:
     """Make glibc give large freed blocks back at once. Left alone, it keeps hundreds of megabytes."""
     mmap_threshold, trim_threshold, arena_max = -3, -1, -8

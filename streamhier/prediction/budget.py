@@ -10,6 +10,7 @@ WEIGHT_BYTES = 6
 WINDOW_WEIGHTS = 1 << 20  # read at a time when the model is not in memory, unless one task has more
 READING_BYTES = 30 * MB  # the readers' and writers' own buffers
 MIN_BATCH_BYTES = 8 * MB
+NONZERO_BYTES = 24  # of a matrix on its way: the user's ids, ours, the values, and their copies
 NUMERIC_GROWTH, TEXT_GROWTH, MOST_GROWTH = 10, 20, 30  # a batch's memory over the input that it is read from
 
 

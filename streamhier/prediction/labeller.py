@@ -14,7 +14,7 @@ from streamhier.formats.matrix import documents_of_matrix
 from streamhier.formats.source import weight_of
 from streamhier.formats.text import documents_of_texts
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import NONZERO_BYTES, Budget
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.predictor import Predictor, joined
 from streamhier.prediction.pruning import pruned_together
@@ -22,7 +22,6 @@ from streamhier.prediction.results import Label, Prediction
 from streamhier.sparse import I32, Documents, Ranking, spans_within
 from streamhier.store.group import GroupReader
 
-NONZERO_BYTES = 24  # of a matrix on its way: the user's ids, ours, the values, and their copies
 SHARED_FROM = 1 << 16  # bytes of input. With less for each thread, starting the threads costs more than it saves
 N_SPELLINGS = 1 << 14  # of the labels given last, which are kept as Python objects
 

@@ -12,7 +12,7 @@ from streamhier.errors import SettingsError
 from streamhier.kernels.descent import Graph
 from streamhier.kernels.rows import weigh
 from streamhier.kernels.table import build_slots, find_places
-from streamhier.prediction.budget import Budget, document_bytes
+from streamhier.prediction.budget import NONZERO_BYTES, Budget, document_bytes
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.pruning import Batch, cut_short
 from streamhier.prediction.ranker import Ranker
@@ -74,9 +74,8 @@ class Predictor:
         """Each document's labels. Global pruning, where the selection calls for it, is left to `pruned`."""
         model, rows, cut = self.model, self.rows_of(documents), Cut.of(selection, self.model)
         ranker = Ranker(self.searcher(selection.leaves_only), selection.n_candidates(model.n_candidates), cut.top_k)
-        n_at_once = max(
-            1, self.budget.batch_bytes // 2 // document_bytes(ranker.n_labels, ranker.beam, len(model.forest.roots))
-        )
+        room = max(self.budget.batch_bytes - NONZERO_BYTES * len(documents.values), self.budget.batch_bytes // 4)
+        n_at_once = max(1, room // document_bytes(ranker.n_labels, ranker.beam, len(model.forest.roots)))
         parts = (rows.offsets[start : start + n_at_once + 1] for start in range(0, max(1, len(documents)), n_at_once))
         return joined([cut_short(ranker.rank(rows._replace(offsets=part)), cut) for part in parts])
 

@@ -66,6 +66,7 @@ class GroupWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.open_arrays.clear()  # they point back here, and would keep their buffers until a garbage collection
         with suppress(OSError, RuntimeError):  # after a commit it is closed; otherwise an error is on its way
             self.backend.close()
 

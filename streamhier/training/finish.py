@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from streamhier.memory import trim_heap
 from streamhier.progress import Progress
 from streamhier.sparse import offsets_of
 from streamhier.store.group import GroupReader, GroupWriter
@@ -40,6 +41,7 @@ def assemble(
         read_centroids(layout),
         calibration=None,
     )
+    trim_heap()
     model, holdout = fit_and_score(context, model, list(segments.values()), progress)
     corpus_facts = source.corpus.facts
     facts = {

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from streamhier.memory import trim_heap
 from streamhier.training.plan import STREAMED, Job
 from streamhier.training.source import Pool
 from streamhier.training.tasks import Context
@@ -39,6 +40,7 @@ def run_jobs(context: Context, jobs: Iterable[Job], run: Callable[[Job, Pool | N
                 pool_bytes = int(context.plan.batch_bytes[batch])
                 wait_until(lambda: all(job.batch == STREAMED for job in running.values()))
                 pools.clear()
+                trim_heap()
                 wait_until(lambda: len(running) < n_threads and free_bytes() >= pool_bytes + budget.reader_bytes)  # noqa: B023
                 n_readers = min(n_threads - len(running), (free_bytes() - pool_bytes) // budget.reader_bytes)
                 pools[batch] = load_pool(context, batch, max(1, n_readers))
