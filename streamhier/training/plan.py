@@ -21,7 +21,7 @@ from streamhier.training.postings import ForestIndex
 STREAMED = -1  # the batch of a node that fits in no pool
 TASK_COST = 5_000  # a task's cost is its node's non-zeros, and this for the overhead
 ROW_COST = 8
-JOB_COSTS = (6_000_000, 150_000_000)  # a smaller job wastes its commit, and a larger one loses too much in a crash
+JOB_COSTS = (6_000_000, 50_000_000)  # a smaller job wastes its commit, and a larger one loses too much in a crash
 N_JOBS = 40  # to aim for between those bounds
 
 
