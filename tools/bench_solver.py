@@ -79,9 +79,9 @@ def memory_bandwidth() -> float:
     """Bytes a second that one core reads from an array far larger than the caches."""
     array, seconds = np.ones(1 << 27, np.int64), []
     for _ in range(3):
-        started = time.perf_counter()
+        started = time.process_time()
         np.bitwise_or.reduce(array)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
     return array.nbytes / min(seconds)
 
 
@@ -102,9 +102,9 @@ def compare(store: str, every: int, epsilon: float) -> None:
             children, matrix = context.forest.lanes_of(node, group), matrix_of(data, settings.bias)
             bits = context.index.signs(children, data.documents)
             problem, rows = data.problem(settings, bits, (1 << len(children)) - 1, 0), data.rows.subset()
-            started = time.perf_counter()
+            started = time.process_time()
             n_visits = fit_dcasvm(problem, rows, False).n_visits
-            seconds["lanes"] += time.perf_counter() - started
+            seconds["lanes"] += time.process_time() - started
             n_edges, n_visited = n_edges + len(children), n_visited + n_visits * matrix.nnz // len(bits)
             arrays = matrix.indptr.astype(np.int64), matrix.indices, matrix.data, matrix.multiply(matrix).sum(1).A1
             theirs = liblinear.problem(np.ones(len(bits)), matrix.astype(np.float64))
@@ -114,12 +114,12 @@ def compare(store: str, every: int, epsilon: float) -> None:
                     np.zeros(matrix.shape[1], np.float32),
                 )
                 np.ctypeslib.as_array(theirs.y, signs.shape)[:] = signs
-                started = time.perf_counter()
+                started = time.process_time()
                 solve_one_edge(*arrays, signs, settings.c, epsilon, weights)
-                between = time.perf_counter()
+                between = time.process_time()
                 fitted = liblinearutil.train(theirs, options)
                 seconds["one edge"] += between - started
-                seconds["LIBLINEAR"] += time.perf_counter() - between
+                seconds["LIBLINEAR"] += time.process_time() - between
                 found = np.ctypeslib.as_array(fitted.w, weights.shape) * fitted.get_labels()[0]
                 for name, solution in (
                     ("lanes", problem.weights[:, lane]),
@@ -132,7 +132,7 @@ def compare(store: str, every: int, epsilon: float) -> None:
             objectives.clear()
             n_edges = n_visited = 0
     print(
-        f"{n_edges:,} edges, ε = {epsilon}\n\n| Solver | Seconds | Over lanes | Summed objective |\n|---|---|---|---|"
+        f"{n_edges:,} edges, ε = {epsilon}\n\n| Solver | CPU seconds | Over lanes | Summed objective |\n|---|---|---|---|"
     )
     for name, spent in seconds.items():
         print(f"| {name} | {spent:.2f} | {spent / seconds['lanes']:.1f} | {objectives[name]:,.0f} |")
