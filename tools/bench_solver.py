@@ -131,9 +131,8 @@ def compare(store: str, every: int, epsilon: float) -> None:
             seconds.clear()
             objectives.clear()
             n_edges = n_visited = 0
-    print(
-        f"{n_edges:,} edges, ε = {epsilon}\n\n| Solver | CPU seconds | Over lanes | Summed objective |\n|---|---|---|---|"
-    )
+    print(f"{n_edges:,} edges, ε = {epsilon}\n")
+    print("| Solver | CPU seconds | Over lanes | Summed objective |\n|---|---|---|---|")
     for name, spent in seconds.items():
         print(f"| {name} | {spent:.2f} | {spent / seconds['lanes']:.1f} | {objectives[name]:,.0f} |")
     print(
