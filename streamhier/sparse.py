@@ -101,6 +101,19 @@ def owners_of(offsets: I64) -> I32:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
+def only_items(rows: Rows, is_kept: Bools) -> Rows:
+    offsets = rows.offsets - np.searchsorted(np.flatnonzero(~is_kept), rows.offsets)
+    return Rows(offsets, rows.features[is_kept], rows.values[is_kept])
+
+
+def chosen_spans(offsets: I64, chosen: NDArray[np.integer]) -> tuple[I64, I64]:
+    """The offsets of the chosen spans once they lie side by side, and where each of their items is now."""
+    starts = offsets[chosen]
+    sizes = offsets[chosen + 1] - starts
+    packed = offsets_of(sizes)
+    return packed, np.repeat(starts - packed[:-1], sizes) + np.arange(packed[-1])
+
+
 def group_by(keys: NDArray[np.integer], items: NDArray[np.integer], n_keys: int) -> Lists:
     """For each key, its items in their given order."""
     order = np.argsort(keys, kind="stable")

@@ -17,7 +17,7 @@ from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.pruning import Batch, cut_short
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
-from streamhier.sparse import Bools, Documents, Ranking, Rows, offsets_of
+from streamhier.sparse import Documents, Ranking, Rows, offsets_of, only_items
 from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
 from streamhier.store.taxonomy import read_taxonomy
@@ -28,11 +28,6 @@ def joined(rankings: list[Ranking]) -> Ranking:
         return rankings[0]
     counts, categories, scores = zip(*((np.diff(offsets), *rest) for offsets, *rest in rankings), strict=True)
     return Ranking(offsets_of(np.concatenate(counts)), np.concatenate(categories), np.concatenate(scores))
-
-
-def only_items(rows: Rows, is_kept: Bools) -> Rows:
-    offsets = rows.offsets - np.searchsorted(np.flatnonzero(~is_kept), rows.offsets)
-    return Rows(offsets, rows.features[is_kept], rows.values[is_kept])
 
 
 class Predictor:

@@ -6,10 +6,9 @@ import numpy as np
 
 from streamhier.kernels.calibration import BATCH, FROM_INPUTS, N_NETWORK_ROWS, fit_network, rank_by_probability
 from streamhier.kernels.descent import Best, Overrides
-from streamhier.prediction.predictor import only_items
 from streamhier.prediction.pruning import ranks_of
 from streamhier.prediction.ranker import Ranker, ranking_of
-from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, group_by, owners_of
+from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, group_by, only_items, owners_of
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Calibration
 from streamhier.store.segments import HELD_UNIT

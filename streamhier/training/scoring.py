@@ -17,7 +17,7 @@ from streamhier.prediction.pruning import cut_short, pruned
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.progress import Progress
-from streamhier.sparse import I32, Lists, Rows, offsets_of, spans_within
+from streamhier.sparse import I32, Lists, Rows, chosen_spans, offsets_of, spans_within
 from streamhier.store.corpus import DocumentReader
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Model
@@ -96,8 +96,7 @@ def labels_of(source: Source, documents: I32) -> Lists:
     reader, counts, labels = DocumentReader(source.corpus), [], []
     for start, stop, chosen in source.pieces(documents):
         piece = reader.labels(start, stop)
-        is_chosen = np.zeros(stop - start, bool)
-        is_chosen[chosen - start] = True
-        counts.append(np.diff(piece.offsets)[is_chosen])
-        labels.append(piece.items[np.repeat(is_chosen, np.diff(piece.offsets))])
+        offsets, places = chosen_spans(piece.offsets, chosen - start)
+        counts.append(np.diff(offsets))
+        labels.append(piece.items[places])
     return Lists(offsets_of(np.concatenate(counts)), np.concatenate(labels))

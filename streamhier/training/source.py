@@ -8,7 +8,7 @@ import numpy as np
 
 from streamhier.config import Settings
 from streamhier.kernels.rows import copy_rows, weigh
-from streamhier.sparse import I32, Rows, offsets_of
+from streamhier.sparse import I32, Rows, chosen_spans, offsets_of
 from streamhier.store.corpus import Corpus, DocumentReader
 from streamhier.training.budget import MAX_HELD
 
@@ -76,9 +76,7 @@ class Source:
         reader = DocumentReader(self.corpus)
         for start, stop, chosen in self.pieces(self.documents_in(LEFT_OUT)):
             rows = reader.rows(start, stop)
-            is_chosen = np.zeros(stop - start, bool)
-            is_chosen[chosen - start] = True
-            np.subtract.at(counts, rows.features[np.repeat(is_chosen, np.diff(rows.offsets))], np.int32(1))
+            np.subtract.at(counts, rows.features[chosen_spans(rows.offsets, chosen - start)[1]], np.int32(1))
         return counts
 
     def documents_in(self, role: int) -> I32:
