@@ -23,6 +23,9 @@ PATH_EDGES = {("A", "A > B, b"), ("A > B, b", "A > B, b > X"), ("A", "A > X")}
         H.replace(" ", ", "),
         H.replace(" ", " -> "),
         "from to\n" + H,
+        "```csv\nparent,child\n" + H.replace(" ", ",") + "```\n",
+        "```\n" + H + "```\n",
+        H.replace("12", "\uff11\uff12"),
         "src,dst\n" + H.replace(" ", ","),
         "child parent\n2 1\n3 1\n10 2\n11 2\n12 3\n",
         "Our tree;\n;\nParent ID;Child ID\n" + H.replace(" ", ";"),
@@ -99,7 +102,13 @@ def test_broken_hierarchies(tmp_path, content, cause):
 
 
 @pytest.mark.parametrize(
-    "names", ["1\tAll\n10\tPots, pans\n99\tx\n", "1 All\n10 Pots, pans\n2\n", 'Name,Id\nAll,1\n"Pots, pans",10.0\n']
+    "names",
+    [
+        "1\tAll\n10\tPots, pans\n99\tx\n",
+        "1 All\n10 Pots, pans\n2\n",
+        'Name,Id\nAll,1\n"Pots, pans",10.0\n',
+        "1\tAll\n\uff11\uff10\tPots, pans\n",
+    ],
 )
 def test_display_names(tmp_path, names):
     assert list(taxonomy_in(tmp_path, H, names=names).names) == ["All", "", "", "Pots, pans", "", ""]

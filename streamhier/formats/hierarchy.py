@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ LEVEL = re.compile(r"(level|tier|l|category)\d+|(sub)*category")
 NO_PARENT = ("", "NULL", "null", "None", "nan", "NaN", "\\N")
 NUMBER = re.compile(r"\+?(\d+)(?:\.0)?")
 NUMBER_PAIR = re.compile(r"\s*\d+[\s,;]+\d+\s*")
+FENCE = "```"  # around text that was copied from Markdown
 NUMBERED_PATH = re.compile(r"(\d+) - (.*)")  # as in Google's product taxonomy
 
 Row = list[str]
@@ -25,6 +27,8 @@ Row = list[str]
 
 def cells_of(line: str, delimiter: str | None) -> Row:
     """A line's cells, less the empty ones at its end. A comment has none. No delimiter means spaces."""
+    if line.startswith(FENCE):
+        return []
     if delimiter is None:
         return line.partition(" #")[0].split() if line.lstrip()[:1] != "#" else []
     if line[:1] == "#" and (line[1:2] in " #" or delimiter not in line):
@@ -40,12 +44,12 @@ def cells_of(line: str, delimiter: str | None) -> Row:
 
 
 def is_content(line: str) -> bool:
-    return line.strip(" \t,;")[:1] not in ("", "#")
+    return line.strip(" \t,;")[:1] not in ("", "#") and not line.startswith(FENCE)
 
 
 def number_in(cell: str) -> str:
-    """Spell +1 and 1.0 as 1, as the parser of numeric documents does."""
-    return number[1] if (number := NUMBER.fullmatch(cell)) else cell
+    """Spell +1, 1.0 and a full-width 1 as numeric documents do."""
+    return unicodedata.normalize("NFKC", number[1]) if (number := NUMBER.fullmatch(cell)) else cell
 
 
 def key_of(cell: str) -> str:
@@ -187,7 +191,7 @@ class HierarchyFile:
         self.add_pair(*self.pair_in(cells))
 
     def add_pair(self, parent: str, child: str, name: str = "") -> None:
-        if not (parent.isdigit() and child.isdigit()):
+        if not (parent.isdigit() and child.isdigit() and (parent + child).isascii()):
             parent, child = map(number_in if self.has_numbers else self.categories.first_spelling, (parent, child))
         if not child:
             if not parent:
