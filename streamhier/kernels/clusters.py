@@ -7,7 +7,7 @@ import numpy as np
 from streamhier.kernels.index import PIECE, read_items
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import shuffle
-from streamhier.kernels.rows import START, STOP, Block, dot
+from streamhier.kernels.rows import START, STOP, Block, dot, prefetch_row
 from streamhier.kernels.simd import store
 from streamhier.sparse import F32, I32, I64, LANES, U64, Bools, F32Matrix, Lists, Rows
 
@@ -62,7 +62,8 @@ def write_centroids(rows: Rows, members: Lists, length: int, place_of: I32, out:
     for centroid in range(len(members.offsets) - 1):
         n_seen = 0
         for member in range(members.offsets[centroid], members.offsets[centroid + 1]):
-            row = members.items[member]
+            row, ahead = members.items[member], members.items[min(member + 2, len(members.items) - 1)]
+            prefetch_row(rows.features, rows.values, rows.offsets[ahead], rows.offsets[ahead + 1])
             for item in range(rows.offsets[row], rows.offsets[row + 1]):
                 feature = np.uint32(rows.features[item])
                 is_new = place_of[feature] < 0

@@ -79,6 +79,11 @@ class Budget:
         )
 
     @property
+    def centroid_thread_bytes(self) -> int:
+        """What each further thread needs, first to read rows and then to sum them."""
+        return max(self.reader_bytes, 12 * self.facts.n_features)
+
+    @property
     def centroid_bytes(self) -> int:
         """What making the centroids needs besides its pool of rows."""
         facts = self.facts
@@ -130,7 +135,7 @@ class Budget:
 
     def other_phases_peak(self) -> int:
         """The most memory held before and after solving."""
-        pool = self.corpus_bytes + 16 * self.facts.n_documents + MAX_READERS * self.reader_bytes
+        pool = self.corpus_bytes + 16 * self.facts.n_documents + MAX_READERS * self.centroid_thread_bytes
         centroids = self.centroid_bytes + pool if self.centroid_values else 0
         others = self.kept_bytes + max(self.layout_bytes, self.fitting_bytes + self.finishing_bytes)
         return max(COMPILE_BYTES, self.resident_bytes + min(self.working_bytes, max(centroids, others)))
