@@ -37,6 +37,7 @@ def train(work: Path) -> None:
 
 def predict(work: Path) -> None:
     rows, model = load(work, "test"), omikuji.Model.load(str(work / "model"))
+    model.densify_weights(n_threads=THREADS)  # as its own command line does
     model.init_prediction_thread_pool(THREADS)
     with clock(work):
         rankings = [model.predict(pairs_of(rows, row), top_k=TOP_K) for row in range(rows.shape[0])]
