@@ -16,6 +16,7 @@ from streamhier.kernels.simd import above, largest, load, maximum, minimum, mult
 from streamhier.sparse import LANES, U16, U64, F32Matrix
 
 HIGHEST, LOWEST = range(2)
+SLACK = 0.2  # a row is shrunk when it presses on a bound by this share of the last pass's gap
 AHEAD = 3  # rows between a prefetch and its use
 
 
@@ -39,8 +40,8 @@ def swap(spans: Spans, first: int, second: int) -> None:
         spans[first, column], spans[second, column] = spans[second, column], spans[first, column]
 
 
-@kernel
-def sweep(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Matrix) -> int:
+@helper
+def update_rows(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Matrix) -> int:
     """Update the block's first `n_active` rows once each, in random order, and return how many stay active.
 
     A row is shrunk, and moves behind the active ones, when every lane has it at a bound with a gradient
@@ -91,7 +92,40 @@ def sweep(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Ma
     return n_kept
 
 
-@kernel
-def widest_gap(extremes: F32Matrix) -> float:
+@helper
+def gap_of(extremes: F32Matrix) -> float:
     """The largest KKT violation of any lane. The extremes start at 0, so this bounds each |PG| too."""
     return largest(load(extremes, HIGHEST) - load(extremes, LOWEST))
+
+
+@kernel
+def sweep(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Matrix) -> int:
+    return update_rows(block, n_active, dual, slack, extremes)
+
+
+@kernel
+def widest_gap(extremes: F32Matrix) -> float:
+    return gap_of(extremes)
+
+
+@kernel
+def solve_resident(block: Block, dual: Dual, tolerance: float, max_passes: int, extremes: F32Matrix) -> int:
+    """Returns the rows visited. The last pass covers all rows, and leaves its gradients in `extremes`."""
+    n_rows = n_active = len(block.spans)
+    n_visits, gap, checked_gap = 0, 2.0, np.inf
+    for passes_left in range(max_passes - 1, -1, -1):
+        is_whole = n_active == n_rows
+        store(extremes, HIGHEST, splat(0.0))
+        store(extremes, LOWEST, splat(0.0))
+        n_visits += n_active
+        n_active = update_rows(block, n_active, dual, SLACK * gap, extremes)
+        gap = gap_of(extremes)
+        if is_whole:
+            if gap < tolerance:
+                break
+            checked_gap = gap
+        elif gap < max(0.8 * tolerance, checked_gap / 30):  # look for violators among the shrunk rows
+            n_active = n_rows
+        if passes_left == 1:
+            n_active = n_rows
+    return n_visits

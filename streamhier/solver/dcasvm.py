@@ -1,4 +1,4 @@
-"""DCASVM's outer loops: shrinking and the KKT stop in memory, and selective block minimisation on a stream.
+"""DCASVM on a node's rows: in one kernel if they are in memory, and by selective block minimisation on a stream.
 
 Both stop only after a pass over all rows in which every lane's projected gradients lie within ε of each
 other and of 0. The stream follows Chang and Roth (KDD 2011): each pass keeps the rows that still matter
@@ -7,14 +7,13 @@ in memory, and those are solved there before the next pass looks for new violato
 
 import numpy as np
 
-from streamhier.kernels.dcasvm import HIGHEST, LOWEST, Dual, sweep, widest_gap
-from streamhier.kernels.rows import Block, append_rows
+from streamhier.kernels.dcasvm import HIGHEST, LOWEST, SLACK, Dual, solve_resident, sweep, widest_gap
+from streamhier.kernels.rows import append_rows
 from streamhier.solver.problem import Outcome, Problem
 from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, empty_block
 from streamhier.sparse import LANES, F32Matrix
 
 ROUGH_EPSILON = 0.8  # close enough to score held-out documents
-SLACK = 0.2  # a row is shrunk when it presses on a bound by this share of the last pass's gap
 
 
 def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
@@ -37,27 +36,6 @@ def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
     else:
         n_visits = solve_streamed(rows, dual, settings.max_passes, extremes)
     return Outcome(n_visits, int(np.count_nonzero(extremes[HIGHEST] - extremes[LOWEST] >= dual.epsilon)))
-
-
-def solve_resident(block: Block, dual: Dual, tolerance: float, max_passes: int, extremes: F32Matrix) -> int:
-    """Returns the rows visited. The last pass covers all rows, and leaves its gradients in `extremes`."""
-    n_rows = n_active = len(block.spans)
-    n_visits, gap, checked_gap = 0, 2.0, np.inf
-    for passes_left in range(max_passes - 1, -1, -1):
-        is_whole = n_active == n_rows
-        extremes.fill(0)
-        n_visits += n_active
-        n_active = sweep(block, n_active, dual, SLACK * gap, extremes)
-        gap = widest_gap(extremes)
-        if is_whole:
-            if gap < tolerance:
-                break
-            checked_gap = gap
-        elif gap < max(0.8 * tolerance, checked_gap / 30):  # look for violators among the shrunk rows
-            n_active = n_rows
-        if passes_left == 1:
-            n_active = n_rows
-    return n_visits
 
 
 def solve_streamed(rows: StreamedRows, dual: Dual, max_passes: int, extremes: F32Matrix) -> int:

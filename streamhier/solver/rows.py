@@ -37,7 +37,7 @@ class ResidentRows:
         """The rows chosen by number, or all, with spans of their own to reorder."""
         spans = self.block.spans
         return ResidentRows(
-            self.block._replace(spans=spans.copy() if is_chosen is None else spans[is_chosen[self.numbers]])
+            self.block._replace(spans=spans.copy() if is_chosen is None else spans.compress(is_chosen[self.numbers], 0))
         )
 
     def blocks(self, random: np.random.Generator | None = None) -> Iterator[Block]:
