@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from scipy.optimize import brentq
 from sklearn.metrics import f1_score, log_loss
 
 from streamhier.kernels.calibration import describe_likeness, merge_trees, rank_by_probability
@@ -64,5 +66,16 @@ def test_fitted_thresholds_and_precisions_agree_with_scikit_learn():
         said = ((scores >= cut) | (scores == scores.max(1, keepdims=True)) for cut in cuts)
         ours, *others = (f1_score(is_true, labels, average=average) for labels in said)
         assert ours > max(others) - 0.004
-    for cut, precision in zip(*precision_curve(ranking, hits), strict=True):
-        assert 0 <= is_true[scores >= cut].mean() - precision + 1e-6 < 0.5 / np.sqrt((scores >= cut).sum()) + 1e-5
+    for cut, promised in zip(*precision_curve(ranking, hits), strict=True):
+        said = scores >= cut
+        precision, n_documents = is_true[said].mean(), said.any(1).sum()
+        # The score test rejects this precision, over that many documents, at 2.5 standard errors.
+        least = brentq(lambda p: precision - p - 2.5 * np.sqrt(p * (1 - p) / n_documents), 0, 1 - 1e-9)  # noqa: B023
+        assert promised == pytest.approx(min(precision - is_true[said].std() / said.sum() ** 0.5, least + 0.03), 1e-5)
+
+
+@pytest.mark.parametrize(("n_documents", "n_labels", "is_promised"), [(35, 1, False), (35, 10, False), (350, 1, True)])
+def test_a_high_precision_needs_many_documents(n_documents, n_labels, is_promised):
+    ranking = ranking_of(n_documents * [dict.fromkeys(range(n_labels), 0.95)])
+    _, promised = precision_curve(ranking, np.ones(n_documents * n_labels, bool))
+    assert (promised.max() >= 0.9) == is_promised

@@ -91,6 +91,6 @@ def threshold_for_precision(model: Model, precision: float) -> float:
     if not len(reached):
         most = math.floor(100 * model.calibration.precisions.max(initial=0)) / 100
         raise SettingsError(
-            f"a precision of {precision} is out of this model's reach: on held-out documents it reached {most} at most"
+            f"a precision of {precision} is out of this model's reach: held-out documents support {most} at most"
         )
     return float(model.calibration.cuts[reached[-1]])

@@ -19,6 +19,8 @@ DECAY = 5.0  # on the summed log loss
 THRESHOLDS = np.arange(1, 100) / 100
 MIN_HITS = 100
 MIN_LABELS = 30  # above a cut, before its precision means anything
+SHORTFALL = 0.03  # of a promised precision
+SURENESS = 2.5  # standard errors between the measured precision and that shortfall
 
 
 def overrides_for(segments: list[GroupReader], documents: I32) -> Overrides:
@@ -103,12 +105,22 @@ def best_thresholds(ranking: Ranking, is_true: Bools, truth: Lists) -> dict[str,
 
 
 def precision_curve(ranking: Ranking, is_true: Bools) -> tuple[np.ndarray, np.ndarray]:
-    """Descending cuts, and the precision of the labels from each up, less its standard error."""
+    """Descending cuts, and the precision that can be promised for the labels from each up.
+
+    That is their precision less its standard error. Where they are few, it is lower still, so that new documents
+    hardly ever miss it by SHORTFALL. That bound counts documents, since one document's labels err together.
+    """
     order = np.argsort(-ranking.scores, kind="stable")
-    scores = ranking.scores[order]
-    cuts = np.unique(scores[np.geomspace(min(MIN_LABELS, len(scores)), len(scores), 1000).astype(int).clip(1) - 1])[
-        ::-1
-    ]
+    scores, places = ranking.scores[order], np.geomspace(min(MIN_LABELS, len(order)), len(order), 1000).astype(int)
+    cuts = np.unique(scores[places.clip(1) - 1])[::-1].copy()
     n_said = np.searchsorted(-scores, -cuts, "right")
+    n_documents = np.searchsorted(np.sort(-ranking.scores[ranks_of(ranking) == 0]), -cuts, "right")
     precisions = np.cumsum(is_true[order])[n_said - 1] / n_said
-    return cuts.copy(), (precisions - np.sqrt(precisions * (1 - precisions) / n_said)).astype(np.float32)
+    usual = precisions - np.sqrt(precisions * (1 - precisions) / n_said)
+    return cuts, np.minimum(usual, wilson_bound(precisions, n_documents) + SHORTFALL).astype(np.float32)
+
+
+def wilson_bound(shares: np.ndarray, n_trials: np.ndarray) -> np.ndarray:
+    """The lower end of each share's score interval (Wilson, 1927)."""
+    pull = SURENESS**2 / n_trials
+    return (shares + pull / 2 - np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)) / (1 + pull)
