@@ -28,6 +28,8 @@ class Settings(BaseModel):
     holdout: Annotated[float, Field(ge=0, lt=1)]
 
     weighting: Literal["tfidf", "none"]
+    idf_smoothing: Annotated[float, Field(ge=1, le=10**6)]
+    idf_power: Annotated[float, Field(ge=0, le=4)]
     bias: Positive
 
     graph: Literal["given", "reshaped"]

@@ -16,6 +16,7 @@ from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
 from streamhier.training import budget, plan
 from streamhier.training.prepare import prepare
+from streamhier.training.source import Source
 from tests.corpora import precision_at_1, predicted, random_corpus, true_labels
 from tests.support import T, write
 
@@ -55,6 +56,14 @@ def test_threads_and_store_formats_change_no_prediction(corpus, tmp_path, preset
     assert rows == predicted(tmp_path / "two.zarr", shard, threads=2)
     assert precision_at_1(rows, shard) > 0.75
     assert sorted(path.name for path in tmp_path.glob("[ot]??.*")) == ["one.h5", "two.zarr"]
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_the_papers_keep_the_usual_idf_and_our_presets_steepen_it(corpus, preset):
+    source = Source(Corpus(corpus), resolve_settings(preset))
+    counts = source.corpus.group.get("features/document_counts")
+    usual, steep = 1 + np.log(3001 / (counts + 1)), (1 + np.log(3010 / (counts + 10))) ** 1.5
+    np.testing.assert_allclose(source.idf[source.ranks], usual if preset.startswith("lshtc") else steep, rtol=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.simd import count_bits, load, lowest_bit, multiply_add, prefetch, splat, store
-from streamhier.sparse import F32, I32, U64, F32Matrix, Rows
+from streamhier.sparse import F32, I32, U64, Bools, F32Matrix, Rows
 
 Spans = Annotated[NDArray[np.int64], "int64[:, ::1]"]
 START, STOP, ROW = range(3)
@@ -89,6 +89,23 @@ def weigh(rows: Rows, idf: F32) -> None:
         scale = 1 / math.sqrt(square) if square else 0.0
         for item in range(start, stop):
             rows.values[item] *= scale * idf[np.uint32(rows.features[item])]
+
+
+@kernel
+def weigh_as_unseen(rows: Rows, is_held: Bools, n_shared: int) -> None:
+    """In each held-out row, bring the first `n_shared` features, which other documents have too, to unit length.
+
+    A new document loses its unknown features before it is scaled. If held-out ones kept theirs, they would
+    score lower, and the rule fitted on them would promise too much.
+    """
+    for row in range(len(is_held)):
+        if is_held[row]:
+            square = 0.0
+            for item in range(rows.offsets[row], rows.offsets[row + 1]):
+                square += rows.values[item] ** 2 * (rows.features[item] < n_shared)
+            for item in range(rows.offsets[row], rows.offsets[row + 1]):
+                if square and rows.features[item] < n_shared:
+                    rows.values[item] /= math.sqrt(square)
 
 
 @kernel

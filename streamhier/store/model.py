@@ -56,7 +56,7 @@ class Calibration:
     network: F32Matrix  # turns a label's path scores into a probability
     thresholds: dict[str, float]  # by the measure that each maximises
     cuts: F32  # descending probabilities
-    precisions: F32  # of the labels from each cut up
+    precisions: F32  # promised for the labels from each cut up
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str,
 
 
 def settings_of(group: GroupReader) -> Settings:
-    """A model's settings. One that was added since it was trained takes the preset's value."""
-    return resolve_settings(**group.facts["settings"])
+    """A model's settings. One that it does not record takes the value in force before the setting existed."""
+    return resolve_settings(**{"idf_smoothing": 1.0, "idf_power": 1.0} | group.facts["settings"])
 
 
 def read_model(group: GroupReader) -> Model:

@@ -20,7 +20,6 @@ JOB_BYTES = 10 * MB  # chunks on their way to the store
 READER_BYTES = 14 * MB  # chunks on their way from the corpus
 MAX_READERS = 4
 STREAM_BYTES = 8 * MB  # the block that a streaming node is reading
-MAX_HELD = 5000  # documents held out to fit the decision rule
 SAMPLE_DOCUMENTS = 64  # of a label, that make its centroid
 
 
@@ -34,6 +33,11 @@ def n_candidates_for(facts: CorpusFacts, settings: Settings) -> int:
     if settings.rule != "calibrated":
         return settings.beam
     return int(np.clip(np.ceil(4 * facts.n_labels / facts.n_documents), 16, 200))
+
+
+def most_held(facts: CorpusFacts, settings: Settings) -> int:
+    """The most documents that are held out to fit the decision rule: fewer if each has many candidates."""
+    return max(5000, 160_000 // max(16, n_candidates_for(facts, settings)))
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,7 @@ class Budget:
     def fitting_bytes(self) -> int:
         """The tables of the last phase, which fits the decision rule and scores the documents left out."""
         facts = self.facts
-        candidates = min(MAX_HELD, facts.n_documents) * n_candidates_for(facts, self.settings)
+        candidates = min(most_held(facts, self.settings), facts.n_documents) * n_candidates_for(facts, self.settings)
         scoring = self.taxonomy_bytes + 60 * facts.n_categories + 30 * facts.n_edges if self.settings.holdout else 0
         fitting = 200 * candidates if self.settings.rule == "calibrated" else 0
         fitting += self.settings.centroids * (NONZERO_BYTES * self.centroid_values + 8 * facts.n_categories)

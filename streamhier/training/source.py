@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamhier.config import Settings
-from streamhier.kernels.rows import copy_rows, weigh
+from streamhier.kernels.rows import copy_rows, weigh, weigh_as_unseen
 from streamhier.sparse import I32, Rows, chosen_spans, offsets_of
 from streamhier.store.corpus import Corpus, DocumentReader
-from streamhier.training.budget import MAX_HELD
+from streamhier.training.budget import most_held
 
 UNLABELLED, TRAINING, HELD, LEFT_OUT = range(4)  # HELD fits the decision rule; LEFT_OUT is `--holdout`
 HELD_SHARE = 0.1
@@ -49,7 +49,8 @@ class Source:
         del by_frequency
         self.n_shared = int(np.count_nonzero(counts > 1))  # the features from here on have one document at most
         n_fitted = self.n_documents - np.count_nonzero(self.roles == LEFT_OUT)
-        self.idf = ((1 + np.log((1 + n_fitted) / (1 + counts))) * (counts > 0)).astype(np.float32)
+        idf = 1 + np.log((settings.idf_smoothing + n_fitted) / (settings.idf_smoothing + counts))
+        self.idf = (idf**settings.idf_power * (counts > 0)).astype(np.float32)
         # Weights shrink as rows get longer, and as their length spreads over more features.
         spread = max(1.0, corpus.facts.n_nonzeros / self.n_documents / USUAL_NONZEROS) ** 0.5
         self.min_weight = settings.min_weight / spread / (1 if settings.weighting == "tfidf" else self.typical_length())
@@ -64,7 +65,7 @@ class Source:
         labelled = np.flatnonzero(roles).astype(np.int32)
         np.random.default_rng(self.settings.seed).shuffle(labelled)
         n_left_out = min(int(np.ceil(self.settings.holdout * len(labelled))), len(labelled) - 1)
-        n_held = min(int(HELD_SHARE * (len(labelled) - n_left_out)), MAX_HELD)
+        n_held = min(int(HELD_SHARE * (len(labelled) - n_left_out)), most_held(self.corpus.facts, self.settings))
         roles[labelled[:n_left_out]] = LEFT_OUT
         if self.settings.rule == "calibrated" and n_held >= MIN_HELD:
             roles[labelled[n_left_out : n_left_out + n_held]] = HELD
@@ -96,20 +97,8 @@ class Source:
             copy_rows(reader.rows(start, stop), chosen - np.int32(start), self.ranks, target)
             if self.settings.weighting == "tfidf":
                 weigh(target, self.idf)
-                for row in np.flatnonzero(self.roles[chosen] == HELD).tolist():
-                    self.weigh_as_unseen(target, row)
+                weigh_as_unseen(target, self.roles[chosen] == HELD, self.n_shared)
             done += len(chosen)
-
-    def weigh_as_unseen(self, rows: Rows, row: int) -> None:
-        """Bring the features that other documents have too to unit length.
-
-        A new document loses its unknown features before it is scaled. If held-out ones kept theirs, they would
-        score lower, and the rule fitted on them would promise too much.
-        """
-        span = slice(rows.offsets[row], rows.offsets[row + 1])
-        values, is_shared = rows.values[span], rows.features[span] < self.n_shared
-        if square := np.square(values[is_shared]).sum():
-            values[is_shared] /= np.sqrt(square)
 
     def empty_rows(self, documents: I32) -> Rows:
         offsets = offsets_of(self.lengths[documents])
