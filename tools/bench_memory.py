@@ -6,8 +6,9 @@
 Corpora that FOLDER lacks are generated there. Prints a Markdown row for each command. The cases are:
 
     large         Large-sized, default, under 1G and 16G; and scale 0.1 under 1G, for the growth in time
-    large-0.2     scale 0.2 under 1G; then runs killed at 35%, 25% and 20% of that time, and the last one
+    large-0.2     scale 0.2 under 1G; then runs killed at 35%, 25% and 20% of that time, and the last one, in 7 rounds
     medium        Medium-sized, default, under 450M from Zarr (on a cold kernel cache) and HDF5, and under 90G
+    medium-best   Medium-sized, best, under 500M
     medium-lshtc3, large-0.1-lshtc3
     large-lshtc3  under 2G, killed after --minutes and resumed for a tenth of that
 """
@@ -24,6 +25,8 @@ from pathlib import Path
 from streamhier.memory import parse_size
 from tools import synth
 from tools.measure import Measured, measure
+
+N_ROUNDS = 7  # of kills: the runs are so short that the machine's drift decides a single round
 
 
 @dataclass
@@ -93,11 +96,14 @@ def large(bench: Bench) -> None:
 
 
 def large_fifth(bench: Bench) -> None:
-    corpus = bench.ingest("large-0.2", "1G")
-    whole = bench.score(corpus, "1G")
-    for share in (0.35, 0.25, 0.2):
-        bench.train(corpus, "1G", "default", share * whole, fresh=share == 0.35)
-    print(f"The last run takes {bench.train(corpus, '1G', 'default', fresh=False) / whole:.0%} of an unbroken one.")
+    corpus, lasts = bench.ingest("large-0.2", "1G"), []
+    bench.score(corpus, "1G")
+    for _ in range(N_ROUNDS):
+        whole = bench.train(corpus, "1G", "default")
+        for share in (0.35, 0.25, 0.2):
+            bench.train(corpus, "1G", "default", share * whole, fresh=share == 0.35)
+        lasts.append(bench.train(corpus, "1G", "default", fresh=False) / whole)
+    print("The last runs take", *(f"{last:.0%}" for last in sorted(lasts)), "of an unbroken one.", flush=True)
 
 
 def medium(bench: Bench) -> None:
@@ -118,6 +124,7 @@ CASES: dict[str, Callable[[Bench], object]] = {
     "large": large,
     "large-0.2": large_fifth,
     "medium": medium,
+    "medium-best": lambda bench: bench.score(bench.ingest("medium", "500M"), "500M", "best"),
     "medium-lshtc3": lambda bench: bench.score(bench.ingest("medium", "1G"), "1G", "lshtc3"),
     "large-0.1-lshtc3": lambda bench: bench.score(bench.ingest("large-0.1", "450M"), "450M", "lshtc3"),
     "large-lshtc3": large_lshtc3,
