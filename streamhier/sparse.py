@@ -58,7 +58,10 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Strings":
-        encoded = [string.encode() for string in strings]
+        return cls.of_encoded([string.encode() for string in strings])
+
+    @classmethod
+    def of_encoded(cls, encoded: list[bytes]) -> "Strings":
         sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
         return cls(offsets_of(sizes), np.frombuffer(bytearray().join(encoded), np.uint8))
 
@@ -84,6 +87,7 @@ class Documents:
     features: U64
     values: F32
     ids: Strings | None = None  # None when the input has no ids
+    texts: Strings | None = None  # the raw texts; None when the input is numeric
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

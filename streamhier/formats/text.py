@@ -65,7 +65,8 @@ def documents_of_texts(texts: Sequence[str], text: dict[str, Any], ids: Strings 
     """Each text's terms and their counts."""
     offsets, terms, _ = find_terms(list(map(folded, texts)), text)
     found = tidy_documents(offsets, terms, np.ones(len(terms), np.float32))
-    return Documents(found.offsets, found.features.copy(), found.values.copy(), ids)  # the rest can then be freed
+    raw = Strings.of_encoded([one.encode(errors="replace") for one in texts])  # JSON can hold half a surrogate pair
+    return Documents(found.offsets, found.features.copy(), found.values.copy(), ids, raw)  # copies free the rest
 
 
 def terms_of(text_: str, text: dict[str, Any]) -> dict[int, str]:
