@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import f1_score, ndcg_score
 
 from streamhier.evaluation.measures import Measures
 from tests.support import lists_of, ranking_of, taxonomy_of
@@ -53,3 +55,18 @@ def test_measures_agree_with_the_independent_scorer(edges, documents):
     closed = ([with_ancestors(labels, edges) for labels in side] for side in (truth, predicted))
     expected["hf"] = score.set_scores(*closed)["ebf"]
     assert {name: result[name] for name in expected} == pytest.approx(expected)
+
+
+def test_ndcg_and_f1_at_5_agree_with_scikit_learn():
+    random, n_labels = np.random.default_rng(0), 30
+    truth = [random.permutation(n_labels)[: random.integers(25)].tolist() for _ in range(60)]
+    predicted = [random.permutation(n_labels)[: random.integers(25)].tolist() for _ in truth]
+    result = measure(taxonomy_of([], extra=range(n_labels)), truth, predicted, batch=7)
+
+    is_true, scores = np.zeros((2, len(truth), n_labels + 20))
+    scores[:, n_labels:] = 1  # 20 wrong labels fill up each ranking, since scikit-learn ranks every column
+    for row, (true, ranking) in enumerate(zip(truth, predicted, strict=True)):
+        is_true[row, true], scores[row, ranking] = 1, 100 - np.arange(len(ranking))
+    for k in (1, 3, 5, 10, 20):
+        assert result[f"ndcg@{k}"] == pytest.approx(ndcg_score(is_true, scores, k=k))
+    assert result["f1@5"] == pytest.approx(f1_score(is_true, scores > 95, average="samples", zero_division=0))

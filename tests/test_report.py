@@ -56,7 +56,14 @@ def test_findings_on_a_worked_example():
     assert found.curve.precisions == pytest.approx([1, 1 / 3, 1 / 6, 1 / 8])
     assert found.curve.recalls == pytest.approx([1 / 7] * 4)
     assert found.by_depth == [("2", 2, 2, 0, 0, 0, 0, 0), ("3", 2, 4, 8, 1 / 8, 1 / 4, 1 / 6, 1 / 6)]
-    assert [(band.name, band.n_true) for band in found.by_training] == [("0", 1), ("1", 2), ("2–4", 1), ("20–49", 3)]
+    by_training = [(band.name, band.n_true) for band in found.by_training]
+    assert by_training == [("unknown", 1), ("1", 2), ("2–4", 1), ("20–49", 3)]
+
+
+def test_labels_without_training_documents_have_a_row_of_their_own():
+    mistakes = mistakes_of(taxonomy_of([(0, 1), (0, 2)]), [[1], [1], [2], [3]], [{1: 0.5}, {2: 0.5}, {2: 0.5}, {}])
+    rows = findings_of(mistakes, np.int32([0, 0, 1]), ["new"]).by_training
+    assert [(row.name, row.n_true, row.recall) for row in rows] == [("unknown", 1, 0), ("0", 2, 0.5), ("1", 1, 1)]
 
 
 @given(edges, documents)

@@ -16,4 +16,5 @@ def print_measures(measures: Mapping[str, float], as_json: bool) -> None:
     if as_json:
         print(json.dumps(measures))
     else:
-        print_table([(name, f"{measures[key]:.4f}", meaning) for key, (name, meaning) in MEASURES.items()])
+        known = (key for key in MEASURES if key in measures)  # an older model stores fewer
+        print_table([(MEASURES[key][0], f"{measures[key]:.4f}", MEASURES[key][1]) for key in known])

@@ -66,18 +66,24 @@ class Findings:
     confusions: list[Mistake]
 
 
+def band_of(name: str, counts: I64) -> list[Band]:
+    """Return the band of these categories, or none if they were never true or predicted."""
+    true, predicted, hits = counts
+    n_true, n_predicted, n_hits = counts.sum(axis=1).tolist()
+    if not n_true + n_predicted:
+        return []
+    n_categories, f1_sum = int(np.count_nonzero(true)), ratio(2 * hits, true + predicted).sum()
+    shares = (n_hits, n_predicted), (n_hits, n_true), (2 * n_hits, n_true + n_predicted), (f1_sum, n_categories)
+    return [Band(name, n_categories, n_true, n_predicted, *(float(ratio(*share)) for share in shares))]
+
+
 def bands(counts: I64, values: I32, starts: tuple[int, ...]) -> list[Band]:
-    """Pool the categories whose values lie between one start and the next, leaving out groups that never occur."""
+    """Pool the categories whose values lie between one start and the next."""
     groups = np.searchsorted(starts, values, "right") - 1
     found = []
     for group, (low, stop) in enumerate(zip(starts, (*starts[1:], None), strict=True)):
-        true, predicted, hits = chosen = counts[:, groups == group]
-        n_true, n_predicted, n_hits = chosen.sum(axis=1).tolist()
-        if n_true + n_predicted:
-            name = f"{low:,}+" if stop is None else f"{low:,}" if stop == low + 1 else f"{low:,}–{stop - 1:,}"
-            n_categories, f1_sum = int(np.count_nonzero(true)), ratio(2 * hits, true + predicted).sum()
-            shares = (n_hits, n_predicted), (n_hits, n_true), (2 * n_hits, n_true + n_predicted), (f1_sum, n_categories)
-            found.append(Band(name, n_categories, n_true, n_predicted, *(float(ratio(*share)) for share in shares)))
+        name = f"{low:,}+" if stop is None else f"{low:,}" if stop == low + 1 else f"{low:,}–{stop - 1:,}"
+        found += band_of(name, counts[:, groups == group])
     return found
 
 
@@ -109,7 +115,8 @@ def findings_of(mistakes: Mistakes, document_counts: I32, unknown: list[str]) ->
         n_unknown=mistakes.n_unknown,
         curve=curve_of(mistakes.by_score, int(counts[0].sum())),
         by_depth=bands(counts[:, :n_known], paths.depths, tuple(range(1, DEEPEST_SHOWN + 1))),
-        by_training=bands(counts, np.pad(document_counts, (0, counts.shape[1] - n_known)), TRAINING_BANDS),
+        by_training=band_of("unknown", counts[:, n_known:])
+        + bands(counts[:, :n_known], document_counts, TRAINING_BANDS),
         lost_edges=[
             Mistake(None if tail < 0 else category(tail), category(head), count, n_true_under(head))
             for tail, head, count in mistakes.lost_edges.most_common(N_LISTED)

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.ancestors import count_ancestors
-from streamhier.sparse import Bools, Lists, Ranking, group_by, owners_of
+from streamhier.sparse import I64, Bools, Lists, Ranking, group_by, owners_of
 
 PRECISION_RANKS = (1, 3, 5)
+NDCG_RANKS = (1, 3, 5, 10, 20)
+F1_RANK = 5
 
 
 def is_among(labels: Lists, others: Lists) -> Bools:
@@ -22,6 +24,26 @@ def ratio(numerators: NDArray | float, denominators: NDArray | float, empty: flo
     """The quotients, with `empty` where the denominator is 0."""
     out = np.full(np.shape(numerators), empty)
     return np.divide(numerators, denominators, out=out, where=np.not_equal(denominators, 0))
+
+
+def ranked_measures(n_true: I64, predicted: Lists, is_hit: Bools) -> dict[str, NDArray]:
+    """Return each document's value of the measures that look at the first k labels."""
+    owners = owners_of(predicted.offsets)[is_hit]
+    ranks = np.flatnonzero(is_hit) - predicted.offsets[owners]
+    discounts = 1 / np.log2(2 + np.arange(max(NDCG_RANKS)))
+    ideal_gains = np.concatenate(([0], discounts.cumsum()))
+
+    def n_hits(k: int) -> NDArray:
+        return np.bincount(owners[ranks < k], minlength=len(n_true))
+
+    def gains(k: int) -> NDArray:
+        return np.bincount(owners[ranks < k], discounts[ranks[ranks < k]], minlength=len(n_true))
+
+    return {
+        **{f"p@{k}": n_hits(k) / k for k in PRECISION_RANKS},
+        **{f"ndcg@{k}": ratio(gains(k), ideal_gains[np.minimum(n_true, k)]) for k in NDCG_RANKS},
+        f"f1@{F1_RANK}": ratio(2 * n_hits(F1_RANK), n_true + np.minimum(np.diff(predicted.offsets), F1_RANK)),
+    }
 
 
 class Measures:
@@ -52,9 +74,8 @@ class Measures:
         self.sums["acc"] += ratio(n_hits, n_labels - n_hits, empty=1.0).sum()
         self.sums["ebf"] += ratio(2 * n_hits, n_labels, empty=1.0).sum()
         self.sums["hf"] += ratio(2 * n_shared, n_summed, empty=1.0).sum()
-        ranks = np.flatnonzero(is_hit) - predicted.offsets[owners]
-        for k in PRECISION_RANKS:
-            self.sums[f"p@{k}"] += np.count_nonzero(ranks < k) / k
+        for name, values in ranked_measures(np.diff(truth.offsets), predicted, is_hit).items():
+            self.sums[name] += values.sum()
 
     def widen(self, n_labels: int) -> None:
         """Make room for labels that the taxonomy lacks. They have no parents."""
@@ -74,6 +95,8 @@ class Measures:
             "hf": self.mean("hf"),
             "kaggle_maf": ratio(2 * macro_precision * macro_recall, macro_precision + macro_recall),
             **{f"p@{k}": self.mean(f"p@{k}") for k in PRECISION_RANKS},
+            **{f"ndcg@{k}": self.mean(f"ndcg@{k}") for k in NDCG_RANKS},
+            f"f1@{F1_RANK}": self.mean(f"f1@{F1_RANK}"),
             "precision": ratio(n_hits, n_predicted),
             "recall": ratio(n_hits, n_true),
             "mean_labels": ratio(n_predicted, self.n_documents),

@@ -108,7 +108,8 @@ def render_page(findings: Findings, predictions: str, model: str) -> str:
 <p>A root has depth 1. A category with several paths counts at its shortest.</p>
 {bands_section(findings.by_depth, "Depth")}
 <h2>Quality by number of training documents</h2>
-<p>Categories are grouped by the training documents that they label. Those with none cannot be predicted.</p>
+<p>Categories are grouped by the training documents that they label. Those with 0 can be predicted only by their
+names. Labels that the taxonomy lacks are “unknown”, and can never be predicted.</p>
 {bands_section(findings.by_training, "Documents")}
 <h2>Edges where true paths are lost</h2>
 <p>A missed label is lost at the edge where its path leaves the ancestors of the predicted labels.
