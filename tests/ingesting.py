@@ -83,3 +83,18 @@ def taxonomy_in(folder, content, name="hierarchy.txt", names=None, **reading):
     names = names and saved(folder, names, "names.txt")
     categories = read_categories(saved(folder, content, name), names, Reading(**reading), Budget(Limit(10**9)))
     return categories.taxonomy(True)[0]
+
+
+def names_of(taxonomy):
+    """Each category's names, with + before an alternative one, - before a hidden one, and @ before the language."""
+    names, found = taxonomy.all_names, {}
+    for category, text, kind, language in zip(names.categories, names.texts, names.kinds, names.languages, strict=True):
+        tag = names.tags[language]
+        found.setdefault(taxonomy.ids[category], []).append(("", "+", "-")[kind] + text + (tag and f"@{tag}"))
+    return found
+
+
+def successors_of(taxonomy):
+    offsets, items = taxonomy.successors
+    lists = ([taxonomy.ids[item] for item in items[start:stop]] for start, stop in itertools.pairwise(offsets))
+    return dict(zip((taxonomy.ids[category] for category in taxonomy.deprecated), lists, strict=True))

@@ -4,18 +4,24 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Callable, Iterable
-from sys import getsizeof
+from itertools import islice
+from sys import getsizeof, intern
 
 import numpy as np
 
 from streamhier.formats.source import quoted
 from streamhier.hierarchy.cycles import closing_edges
+from streamhier.hierarchy.names import PREFERRED, Names, language_tag
+from streamhier.hierarchy.successors import final_successors
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.sparse import I32, Strings
+from streamhier.sparse import I32, Strings, owners_of
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 DEEPEST_PATH = 200  # steps. Each has the path so far as its id, so the size grows with the square
 ENTRY_BYTES, EDGE_BYTES = 160, 64  # at the peak, which is when the taxonomy is put together
+NAME_BYTES = 130  # the same for an entry of `other_names`, without its text
+
+Name = tuple[int, str, str]  # kind, language tag, text
 
 
 class Categories(dict[str, int]):
@@ -26,7 +32,11 @@ class Categories(dict[str, int]):
 
     def __init__(self, path_separator: str = ">", hold: Callable[[int], None] = lambda n_bytes: None) -> None:
         self.separator, self.hold = path_separator.strip(), hold
-        self.names: dict[str, str] = {}
+        self.names: dict[str, str] = {}  # the ones to show. A category that is not here shows one of its other names
+        self.other_names: dict[str, list[Name]] = {}
+        self.notations: dict[str, str] = {}
+        self.successors: dict[str, list[str]] = {}  # of each deprecated category
+        self.language = ""  # of the names to show
         self.edges = array("q")  # parent << 32 | child
         self.paths: dict[str, str] = {}  # evenly spaced → as first spelled
         self.ids_of_paths: dict[str, str] = {}
@@ -35,13 +45,31 @@ class Categories(dict[str, int]):
         self.n_bytes = self.n_bytes_held = 0
 
     @classmethod
-    def of(cls, taxonomy: Taxonomy, path_separator: str) -> "Categories":
-        """The categories of a finished taxonomy, to look labels up in."""
-        categories = cls(path_separator)
-        categories.update((id_, number) for number, id_ in enumerate(taxonomy.ids))
-        categories.names = dict(zip(categories, taxonomy.names or (), strict=False))
+    def of(
+        cls, taxonomy: Taxonomy, path_separator: str, hold: Callable[[int], None] = lambda n_bytes: None
+    ) -> "Categories":
+        """All that a finished taxonomy holds, under the same numbers."""
+        categories = cls(path_separator, hold)
+        ids = list(taxonomy.ids)
+        categories.grow(sum(ENTRY_BYTES + 2 * getsizeof(id_) for id_ in ids) + EDGE_BYTES * len(taxonomy.parents))
+        categories.update((id_, number) for number, id_ in enumerate(ids))
         categories.edges.frombytes((taxonomy.parents.astype(np.int64) << 32 | taxonomy.children).tobytes())
-        categories.n_given = len(categories)
+        for id_, name in zip(ids, taxonomy.names or (), strict=False):
+            if name:
+                categories.name(id_, name)
+        for id_, notation in zip(ids, taxonomy.notations or (), strict=False):
+            categories.add_notation(id_, notation)
+        if names := taxonomy.listed_names:
+            tags = list(names.tags)
+            for category, text, kind, tag in zip(
+                names.categories, names.texts, names.kinds, names.languages, strict=True
+            ):
+                categories.add_name(ids[category], text, int(kind), tags[tag])
+        for category in taxonomy.deprecated:
+            categories.deprecate(ids[category])
+        for entry, successor in zip(owners_of(taxonomy.successors.offsets), taxonomy.successors.items, strict=True):
+            categories.deprecate(ids[taxonomy.deprecated[entry]], ids[successor])
+        categories.n_given, categories.language = len(ids), taxonomy.language
         return categories
 
     def __missing__(self, id_: str) -> int:
@@ -61,6 +89,28 @@ class Categories(dict[str, int]):
     def name(self, id_: str, name: str) -> None:
         self.grow(ENTRY_BYTES // 2 + 2 * getsizeof(name))
         self.names[id_] = name
+
+    def add_name(self, id_: str, text: str, kind: int = PREFERRED, language: str = "") -> None:
+        """Note one more name. Like a notation or a successor, it counts only if the id turns out to be a category."""
+        if text:
+            self.grow(NAME_BYTES + 2 * getsizeof(text) + ENTRY_BYTES * (id_ not in self.other_names))
+            self.other_names.setdefault(id_, []).append((kind, intern(language_tag(language)), text))
+
+    def add_notation(self, id_: str, notation: str) -> None:
+        if notation:
+            self.grow(ENTRY_BYTES // 2 + 2 * getsizeof(notation))
+            self.notations[id_] = notation
+
+    def deprecate(self, id_: str, *successors: str) -> None:
+        self.grow(ENTRY_BYTES * (1 + len(successors)))
+        self.successors.setdefault(id_, []).extend(successors)
+
+    def shown_name(self, id_: str) -> str:
+        """The name that was set, or else the preferred one in English or in the language whose tag sorts first."""
+        if id_ in self.names or id_ not in self.other_names:
+            return self.names.get(id_, "")
+        preferred = (name for name in self.other_names[id_] if name[0] == PREFERRED)
+        return min(preferred, key=lambda name: (name[1].partition("-")[0] != "en", name), default=("",))[-1]
 
     def alias(self, id_: str, path: str) -> None:
         """Note the id that a file gives to a path."""
@@ -119,18 +169,54 @@ class Categories(dict[str, int]):
     def numbers_of(self, ids: Iterable[str]) -> np.ndarray:
         return np.fromiter(map(self.__getitem__, ids), np.int64)
 
-    def taxonomy(self, may_be_numeric: bool) -> tuple[Taxonomy, I32]:
-        """The finished taxonomy, and each category's number in it."""
+    def taxonomy(self, may_be_numeric: bool, n_kept: int = 0) -> tuple[Taxonomy, I32]:
+        """The finished taxonomy, and each category's number in it. The first `n_kept` keep their numbers."""
         numeric_ids = may_be_numeric and all(map(INTEGER.fullmatch, self))
-        ids = sorted(self, key=int) if numeric_ids else sorted(self)
+        ids = [*islice(self, n_kept), *sorted(islice(self, n_kept, None), key=int if numeric_ids else None)]
         final = np.empty(len(ids), np.int32)
         final[self.numbers_of(ids)] = np.arange(len(ids))
         edges = np.frombuffer(self.edges, np.int64)
         edges = distinct(final[edges >> 32].astype(np.int64) << 32 | final[edges & 0xFFFFFFFF])
         parents, children = (edges >> 32).astype(np.int32), edges.astype(np.int32)
-        names = Strings.of(self.names.get(id_, "") for id_ in ids) if self.names else None
-        closes_cycle = closing_edges(parents, children, len(ids))
-        return Taxonomy(Strings.of(ids), numeric_ids, names, parents, children, closes_cycle), final
+        direct = {
+            int(final[self[old]]): [int(final[self[new]]) for new in successors if new in self]
+            for old, successors in self.successors.items()
+            if old in self
+        }
+        taxonomy = Taxonomy(
+            ids=Strings.of(ids),
+            numeric_ids=numeric_ids,
+            names=Strings.of(map(self.shown_name, ids)) if self.names or self.other_names else None,
+            parents=parents,
+            children=children,
+            closes_cycle=closing_edges(parents, children, len(ids)),
+            listed_names=self.listed_names(ids) if self.other_names else None,
+            notations=Strings.of(self.notations.get(id_, "") for id_ in ids) if self.notations else None,
+            deprecated=np.array(sorted(direct), np.int32),
+            successors=final_successors(direct, len(ids), self.grow),
+        )
+        return taxonomy.in_language(self.language), final
+
+    def listed_names(self, ids: list[str]) -> Names | None:
+        """Every name of the categories with these ids, in that order."""
+        found: list[Name] = []
+        sizes = np.zeros(len(ids), np.int64)
+        for category, id_ in enumerate(ids):
+            own, shown = set(self.other_names.get(id_, ())), self.names.get(id_)
+            if shown and not any(kind == PREFERRED and text == shown for kind, _, text in own):
+                own.add((PREFERRED, "", shown))
+            found += sorted(own)
+            sizes[category] = len(own)
+        if not found:
+            return None
+        tags = {tag: number for number, tag in enumerate(sorted({tag for _, tag, _ in found}))}
+        return Names(
+            texts=Strings.of(text for _, _, text in found),
+            categories=np.repeat(np.arange(len(ids), dtype=np.int32), sizes),
+            kinds=np.fromiter((kind for kind, _, _ in found), np.uint8, len(found)),
+            languages=np.fromiter((tags[tag] for _, tag, _ in found), np.int32, len(found)),
+            tags=Strings.of(tags),
+        )
 
 
 def loosely(label: str) -> str:

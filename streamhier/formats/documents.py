@@ -12,7 +12,7 @@ from streamhier.formats.categories import Categories
 from streamhier.formats.cells import LabelReader, name_of, text_of
 from streamhier.formats.columns import Wanted
 from streamhier.formats.options import Reading
-from streamhier.formats.records import jsonl_records, line_records, parquet_records
+from streamhier.formats.records import annif_records, jsonl_records, line_records, looks_like_annif, parquet_records
 from streamhier.formats.source import Room, Source, total_bytes, weight_of
 from streamhier.formats.svmlight import looks_numeric, svmlight_pieces
 from streamhier.formats.table import find_header, table_records
@@ -21,7 +21,13 @@ from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.progress import Progress
 from streamhier.sparse import Documents, Strings, offsets_of
 
-READERS = {"jsonl": jsonl_records, "csv": table_records, "parquet": parquet_records, "lines": line_records}
+READERS = {
+    "jsonl": jsonl_records,
+    "csv": table_records,
+    "parquet": parquet_records,
+    "lines": line_records,
+    "annif": annif_records,
+}
 ROW_BYTES = 32  # what a document counts for besides its text, so that empty ones fill a batch too
 
 
@@ -43,6 +49,8 @@ def format_of(source: Source, reading: Reading) -> str | None:
         return None if len(source.head) < 1 << 16 else "svmlight"
     if head[0] == "{" or source.suffix in (".jsonl", ".ndjson", ".json"):
         return "jsonl"
+    if looks_like_annif(head):
+        return "annif"
     table = find_header(head, Wanted(reading, True, True))
     if table.n_known > 1 and not table.names[0].startswith("#"):
         return "csv"

@@ -29,8 +29,13 @@ def read_names(source: Source, categories: Categories) -> None:
         elif len(cells) > max(id_place, name_place):
             name = cells[name_place] if is_table or len(cells) == 2 else line.strip().split(delimiter, 1)[1].strip()
             id_ = cells[id_place]
+            if id_[:1] + id_[-1:] == "<>":
+                id_ = id_[1:-1]
+            if not categories.n_given and id_:
+                id_ = categories.add_path(number_in(id_))
             categories.name(id_ if id_ in categories else categories.first_spelling(number_in(id_)), name)
             n_names, n_known = n_names + 1, n_known + (id_ in categories or number_in(id_) in categories)
+    categories.n_given = len(categories)
     if not n_names:
         raise source.error(None, "expected lines of an id and a name, with a tab between them")
     if categories and not n_known:

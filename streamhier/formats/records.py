@@ -1,6 +1,7 @@
 """Documents in JSON lines, in Parquet, and as plain lines of text."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from streamhier.formats.columns import Places, Record, Wanted, plain, record_of
 from streamhier.formats.source import Source
 
 PARQUET_ROWS = 128  # decoded at a time
+ANNIF_LABELS = re.compile(r"(?:\s*<[^<>\s]+>)+\s*")
 
 
 def parse_object(source: Source, number: int, line: str) -> dict[str, Any]:
@@ -101,3 +103,15 @@ def line_records(source: Source, wanted: Wanted) -> Iterator[Record]:
     if wanted.needs_labels:
         raise source.error(None, "plain lines of text have no labels")
     return (Record(number, None, [line], None) for number, line in source.lines() if line.strip())
+
+
+def looks_like_annif(head: str) -> bool:
+    lines = [line for line in head.split("\n", 50)[:-1] if line.strip()]
+    return bool(lines) and all(ANNIF_LABELS.fullmatch(line.partition("\t")[2]) for line in lines[:1])
+
+
+def annif_records(source: Source, wanted: Wanted) -> Iterator[Record]:
+    for number, line in source.lines():
+        if line.strip():
+            text, _, labels = line.rpartition("\t") if "\t" in line else (line, "", "")
+            yield Record(number, None, [text], [label.strip("<>") for label in labels.split()])

@@ -1,24 +1,35 @@
-"""The user's categories and the edges between them."""
+"""The user's categories, what they are called, and the edges between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from streamhier.sparse import I32, Bools, Lists, Strings, group_by
+import numpy as np
+
+from streamhier.errors import SettingsError
+from streamhier.hierarchy.names import Names, language_tag
+from streamhier.sparse import I32, Bools, Lists, Strings, group_by, owners_of
 
 
 @dataclass(frozen=True)
 class Taxonomy:
     """The graph as the user gave it, plus the labels that it lacks, as categories without parents.
 
-    Categories are numbered by sorted id and edges sorted by (parent, child), so nothing depends on the
-    order of the user's lines.
+    Ingest numbers categories by sorted id, so nothing depends on the order of the user's lines. An update appends
+    its new ones, so the ids need not be sorted. Edges are sorted by (parent, child).
     """
 
     ids: Strings  # as the user's files spell them
     numeric_ids: bool  # whether output spells them as numbers
-    names: Strings | None  # display names, empty where unknown
+    names: Strings | None  # the name shown for each category, empty where it has none
     parents: I32  # one entry an edge
     children: I32
     closes_cycle: Bools  # edges that training drops; the rest form a DAG
+    listed_names: Names | None = None  # None if the shown names are the only ones. Read `all_names` instead
+    notations: Strings | None = None  # each category's code in its scheme, empty where it has none
+    deprecated: I32 = field(default_factory=lambda: np.zeros(0, np.int32))  # ascending. These are never predicted
+    # For each entry of `deprecated`, the categories that replace it. None of those is deprecated.
+    successors: Lists = field(default_factory=lambda: Lists(np.zeros(1, np.int64), np.zeros(0, np.int32)))
+    language: str = ""  # of the shown names, if one was asked for
 
     @property
     def n_categories(self) -> int:
@@ -26,6 +37,48 @@ class Taxonomy:
 
     def name_of(self, category: int) -> str:
         return (self.names[category] if self.names else "") or self.ids[category]
+
+    def notation_of(self, category: int) -> str:
+        return self.notations[category] if self.notations else ""
+
+    @cached_property
+    def all_names(self) -> Names:
+        """Every preferred, alternative and hidden name, the shown ones among them."""
+        return self.listed_names or Names.of_shown(self.names or Strings.of([]))
+
+    @property
+    def languages(self) -> list[str]:
+        """The tags of the languages that names are stated to be in."""
+        return [tag for tag in self.listed_names.tags if tag] if self.listed_names else []
+
+    def in_language(self, language: str | None) -> "Taxonomy":
+        """Return the taxonomy showing its preferred names in that language. A category with none keeps its name.
+
+        Raises SettingsError if the names state their languages, and this is not among them.
+        """
+        if not language:
+            return self
+        tag = language_tag(language)
+        if not self.languages:
+            return replace(self, language=tag)
+        if tag.partition("-")[0] not in {known.partition("-")[0] for known in self.languages}:
+            raise SettingsError(f"no category has a name in {language!r}. Choose from {', '.join(self.languages)}")
+        entries = self.all_names.preferred_in(tag, self.n_categories).tolist()
+        present = self.names or [""] * self.n_categories
+        shown = (self.all_names.texts[at] if at >= 0 else name for at, name in zip(entries, present, strict=True))
+        return replace(self, names=Strings.of(shown), language=tag)
+
+    @cached_property
+    def is_deprecated(self) -> Bools:
+        marks = np.zeros(self.n_categories, np.bool_)
+        marks[self.deprecated] = True
+        return marks
+
+    def current_categories(self) -> Lists:
+        """For each category, those that its documents count for: itself or, if it is deprecated, its successors."""
+        live = np.flatnonzero(~self.is_deprecated)
+        replaced = self.deprecated[owners_of(self.successors.offsets)]
+        return group_by(np.append(live, replaced), np.append(live, self.successors.items), self.n_categories)
 
     def acyclic_edges(self) -> tuple[I32, I32]:
         return self.parents[~self.closes_cycle], self.children[~self.closes_cycle]
