@@ -11,7 +11,7 @@ from streamhier.errors import InputError
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, resolve_threads
 from streamhier.prediction.budget import Budget
-from streamhier.prediction.choice import Selection
+from streamhier.prediction.choice import Categories, Selection
 from streamhier.prediction.results import Explanation, Label, Prediction
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import GroupReader
@@ -39,6 +39,8 @@ class SelectionKeywords(TypedDict, total=False):
     min_precision: float | None
     optimize: str | None
     leaves_only: bool
+    under: Categories
+    exclude: Categories
 
 
 class Model:
@@ -71,7 +73,7 @@ class Model:
         `mean_labels`, and the pruning of the rule `lshtc3`, apply over the documents of this call.
         """
         labeller = self._labeller
-        predictions = labeller.predictions(labeller.rank(labeller.batches(documents), Selection(**selection)))
+        predictions = labeller.predictions(labeller.rank(labeller.batches(documents), Selection.of(**selection)))
         return predictions[0] if isinstance(documents, str) else predictions
 
     def predict_scores(
@@ -81,7 +83,7 @@ class Model:
         from scipy.sparse import csr_array
 
         labeller = self._labeller
-        offsets, categories, scores = labeller.rank(labeller.batches(documents), Selection(**selection))
+        offsets, categories, scores = labeller.rank(labeller.batches(documents), Selection.of(**selection))
         columns = np.searchsorted(labeller.label_categories, categories)
         matrix = csr_array((scores, columns, offsets), shape=(len(offsets) - 1, len(labeller.label_categories)))
         matrix.sort_indices()
@@ -103,7 +105,7 @@ class Model:
         parsed, text = next(batches), document if isinstance(document, str) else None
         if len(parsed) != 1 or next(batches, None) or not (text is not None or hasattr(document, "tocsr")):
             raise InputError("explain takes one document: a text, or a sparse matrix of one row")
-        return self._explainer.explain(parsed, text, Selection(**selection), label, words)
+        return self._explainer.explain(parsed, text, Selection.of(**selection), label, words)
 
     @cached_property
     def _explainer(self) -> "Explainer":

@@ -1,4 +1,4 @@
-"""The door to prediction over files."""
+"""`predict`: label the documents in files, here or on a cluster."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from streamhier.formats.options import Reading
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, resolve_threads
 from streamhier.prediction.budget import Budget
-from streamhier.prediction.choice import Selection
+from streamhier.prediction.choice import Categories, Selection, names_of
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import GroupReader
 
@@ -37,6 +37,8 @@ def predict(
     min_precision: float | None = None,
     optimize: str | None = None,
     leaves_only: bool = False,
+    under: Categories = None,
+    exclude: Categories = None,
     reading: Reading | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
@@ -45,7 +47,9 @@ def predict(
     progress: Progress = SILENT,
 ) -> PredictSummary:
     """Write the labels of the documents in `paths` to `out`. The arguments are those of the command."""
-    selection = Selection(top_k, threshold, mean_labels, min_precision, optimize, leaves_only)
+    selection = Selection(
+        top_k, threshold, mean_labels, min_precision, optimize, leaves_only, names_of(under), names_of(exclude)
+    )
     files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     out = os.fspath(out)
     if os.path.isfile(out) and any(os.path.isfile(path) and os.path.samefile(path, out) for path in files):

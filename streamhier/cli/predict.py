@@ -33,6 +33,13 @@ def predict(
         str | None, Option(metavar="MEASURE", help="The fitted threshold for micro-f1, macro-f1 or example-f1.")
     ] = None,
     leaves_only: Annotated[bool, Option("--leaves-only", help="Give only categories without children.")] = False,
+    under: Annotated[
+        list[str] | None,
+        Option(metavar="CATEGORY", help="Give only this category, by id or name, and those below it. Repeatable."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="CATEGORY", help="Never give this category or those below it. Repeatable.")
+    ] = None,
     input_format: InputFormatOption = None,
     encoding: EncodingOption = None,
     id_column: IdColumnOption = None,
@@ -57,6 +64,8 @@ def predict(
             min_precision=min_precision,
             optimize=optimize,
             leaves_only=leaves_only,
+            under=under,
+            exclude=exclude,
             reading=reading_of(input_format, encoding, id_column, text_column),
             mem_limit=mem_limit,
             threads=threads,

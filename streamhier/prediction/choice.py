@@ -1,7 +1,9 @@
 """What the user asks of a prediction, and what that means for one model."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +11,32 @@ from streamhier.errors import SettingsError
 from streamhier.store.model import Model
 
 MAX_LABELS = 1000
+MAX_SCOPE_CATEGORIES = 1000  # that --under or --exclude may name
 MEASURES = ("micro-f1", "macro-f1", "example-f1")
+
+Categories = str | int | Iterable[str | int] | None  # ids or names, one or several
+
+
+class Scope(NamedTuple):
+    """The flags that say which categories may be given."""
+
+    under: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    leaves_only: bool = False
+
+    @property
+    def flags(self) -> str:
+        """The flags that were given, for a message."""
+        return " with ".join(flag(name) for name, value in self._asdict().items() if value)
+
+
+def names_of(categories: Categories) -> tuple[str, ...]:
+    """Return one category, several or none as a tuple of strings."""
+    if categories is None:
+        return ()
+    if isinstance(categories, str) or not isinstance(categories, Iterable):
+        return (str(categories),)
+    return tuple(map(str, categories))
 
 
 @dataclass(frozen=True)
@@ -22,8 +49,18 @@ class Selection:
     min_precision: float | None = None
     optimize: str | None = None
     leaves_only: bool = False
+    under: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, under: Categories = None, exclude: Categories = None, **others: Any) -> "Selection":
+        """Return the selection for a caller's keywords, where one category need not be in a list."""
+        return cls(under=names_of(under), exclude=names_of(exclude), **others)
 
     def __post_init__(self) -> None:
+        for name in ("under", "exclude"):
+            if len(getattr(self, name)) > MAX_SCOPE_CATEGORIES:
+                raise SettingsError(f"{flag(name)} takes at most {MAX_SCOPE_CATEGORIES:,} categories")
         ranges = {
             "top_k": (1, MAX_LABELS),
             "threshold": (0, 1),
@@ -42,6 +79,10 @@ class Selection:
         ]
         if len(given) > 1:
             raise SettingsError(f"{flag(given[0])} and {flag(given[1])} each set the threshold: give one of them")
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.under, self.exclude, self.leaves_only)
 
     def n_candidates(self, of_model: int) -> int:
         """How many labels to rank for each document."""

@@ -4,23 +4,24 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import lru_cache, partial
 
 import numpy as np
 
-from streamhier.errors import SettingsError
-from streamhier.kernels.descent import Graph
 from streamhier.kernels.rows import weigh
 from streamhier.kernels.table import build_slots, find_places
 from streamhier.prediction.budget import NONZERO_BYTES, Budget, document_bytes
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.pruning import Batch, cut_short
 from streamhier.prediction.ranker import Ranker
+from streamhier.prediction.scope import allowed_by
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.sparse import Documents, Ranking, Rows, offsets_of, only_items
 from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
 from streamhier.store.taxonomy import read_taxonomy
+
+N_SCOPES = 8  # whose masks are kept, each a byte for every category and node
 
 
 def joined(rankings: list[Ranking]) -> Ranking:
@@ -39,23 +40,18 @@ class Predictor:
         self.slots = build_slots(self.feature_ids, len(self.feature_ids))
         self.graph = graph_of(self.model, None)
         self.loaded = LoadedWeights.of(self.model, budget.n_threads) if budget.loads_weights else None
+        self.allowed = lru_cache(N_SCOPES)(partial(allowed_by, self.model, self.taxonomy, self.graph))
         self.own = threading.local()
 
-    @cached_property
-    def graph_to_leaves(self) -> Graph:
-        """The graph in which only categories without children may be given."""
-        is_leaf = np.bincount(self.taxonomy.acyclic_edges()[0], minlength=self.taxonomy.n_categories) == 0
-        graph = graph_of(self.model, is_leaf)
-        if not graph.is_allowed[self.model.forest.roots].all():
-            raise SettingsError("--leaves-only leaves nothing to predict: no training document had a leaf as its label")
-        return graph
-
-    def searcher(self, leaves_only: bool = False) -> Searcher:
-        """This thread's."""
+    def searcher_for(self, selection: Selection) -> Searcher:
+        """Return the calling thread's searcher, set to descend only towards the categories that may be given."""
         if not hasattr(self.own, "searcher"):
             self.own.searcher = Searcher(self.model, self.graph, self.loaded)
-        self.own.searcher.graph = self.graph_to_leaves if leaves_only else self.graph
+        self.own.searcher.graph = self.allowed(selection.scope).graph
         return self.own.searcher
+
+    def searcher(self, leaves_only: bool = False) -> Searcher:
+        return self.searcher_for(Selection(leaves_only=leaves_only))
 
     def rows_of(self, documents: Documents) -> Rows:
         """The documents in the model's feature numbers and weighting, without the features that it does not know."""
@@ -68,7 +64,7 @@ class Predictor:
     def label(self, documents: Documents, selection: Selection) -> Ranking:
         """Each document's labels. Global pruning, where the selection calls for it, is left to `pruned`."""
         model, rows, cut = self.model, self.rows_of(documents), Cut.of(selection, self.model)
-        ranker = Ranker(self.searcher(selection.leaves_only), selection.n_candidates(model.n_candidates), cut.top_k)
+        ranker = Ranker(self.searcher_for(selection), selection.n_candidates(model.n_candidates), cut.top_k)
         room = max(self.budget.batch_bytes - NONZERO_BYTES * len(documents.values), self.budget.batch_bytes // 4)
         n_at_once = max(1, room // document_bytes(ranker.n_labels, ranker.beam, len(model.forest.roots)))
         parts = (rows.offsets[start : start + n_at_once + 1] for start in range(0, max(1, len(documents)), n_at_once))

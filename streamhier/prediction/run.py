@@ -33,6 +33,7 @@ def predict_files(
     )
     predictor = Predictor(store, budget)
     cut = Cut.of(selection, predictor.model)
+    predictor.allowed(selection.scope)  # an unknown category is refused before any input is awaited
     n_documents = n_labels = 0
     with open_output(out, out_format, predictor.taxonomy) as output:
         for ranking, ids in pruned(predictor.label_all(batches, selection), cut, scratch):

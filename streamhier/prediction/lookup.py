@@ -1,0 +1,39 @@
+"""Finding the category that a user names."""
+
+import numpy as np
+
+from streamhier.errors import SettingsError
+from streamhier.formats.source import quoted
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.sparse import Strings
+
+
+def places_of(strings: Strings, wanted: str) -> list[int]:
+    """Return the places of the strings that equal `wanted`, without making a Python object of each."""
+    encoded = wanted.encode(errors="replace")
+    places = np.flatnonzero(np.diff(strings.offsets) == len(encoded))
+    for position in reversed(range(len(encoded))):  # ids differ most at their ends
+        if not len(places):
+            break
+        places = places[strings.data[strings.offsets[places] + position] == encoded[position]]
+    return places.tolist()
+
+
+def comparable(name: str) -> str:
+    """Return a name or path without its letter case, its angle brackets and the spaces around its steps."""
+    return ">".join(step.strip() for step in name.strip().strip("<>").casefold().split(">"))
+
+
+def category_named(taxonomy: Taxonomy, name: str, flag: str) -> int:
+    """Return the category with this id or else, in any letter case, the only one with this id or name."""
+    found = places_of(taxonomy.ids, name)
+    wanted = comparable(name)
+    for strings in (taxonomy.ids, taxonomy.names):
+        if wanted and strings is not None and not found:
+            found = [category for category, one in enumerate(strings) if comparable(one) == wanted]
+    if not found:
+        raise SettingsError(f"{flag}: the model's taxonomy has no category with the id or name {quoted(name)}")
+    if len(found) > 1:
+        first, second = (quoted(taxonomy.ids[category]) for category in found[:2])
+        raise SettingsError(f"{flag}: {quoted(name)} could mean {first} or {second}. Give its id")
+    return found[0]
