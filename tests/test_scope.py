@@ -1,6 +1,7 @@
 """`--under` and `--exclude` narrow the search itself."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,3 +68,8 @@ def test_the_command_and_the_model_take_a_path_as_people_type_it(tmp_path):
     assert len(expected) == 2 and best not in expected and all(label.startswith(top) for label in expected)
     flags = "--out", "-", "--top-k", 2, "--under", top, "--exclude", typed
     assert json.loads(run_cli("predict", "-", *flags, cwd=tmp_path, stdin=text).stdout)["labels"] == expected
+
+
+def test_a_deprecated_category_is_never_allowed():
+    taxonomy = replace(DAG, deprecated=np.array([1, 3], np.int32))
+    assert np.flatnonzero(allowed_categories(taxonomy, Scope(under=("2",)))).tolist() == [4]

@@ -25,12 +25,18 @@ def comparable(name: str) -> str:
 
 
 def category_named(taxonomy: Taxonomy, name: str, flag: str) -> int:
-    """Return the category with this id or else, in any letter case, the only one with this id or name."""
+    """Return the category with this id or else, in any letter case, the only one with this id or name.
+
+    A name that is shown comes before one in another language or an alternative one.
+    """
     found = places_of(taxonomy.ids, name)
     wanted = comparable(name)
     for strings in (taxonomy.ids, taxonomy.names):
         if wanted and strings is not None and not found:
             found = [category for category, one in enumerate(strings) if comparable(one) == wanted]
+    if not found and (names := taxonomy.listed_names):
+        entries = [entry for entry, one in enumerate(names.texts) if comparable(one) == wanted]
+        found = np.unique(names.categories[entries]).tolist()
     if not found:
         raise SettingsError(f"{flag}: the model's taxonomy has no category with the id or name {quoted(name)}")
     if len(found) > 1:

@@ -34,8 +34,9 @@ def joined(rankings: list[Ranking]) -> Ranking:
 class Predictor:
     """Any number of threads may call it."""
 
-    def __init__(self, store: GroupReader, budget: Budget) -> None:
-        self.budget, self.model, self.taxonomy = budget, read_model(store), read_taxonomy(store)
+    def __init__(self, store: GroupReader, budget: Budget, language: str | None = None) -> None:
+        self.budget, self.model = budget, read_model(store)
+        self.taxonomy = read_taxonomy(store).in_language(language)
         self.feature_ids = store.get("features/ids")
         self.slots = build_slots(self.feature_ids, len(self.feature_ids))
         self.graph = graph_of(self.model, None)

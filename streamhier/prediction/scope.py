@@ -29,7 +29,7 @@ def descendants(taxonomy: Taxonomy, names: tuple[str, ...], flag: str) -> I32:
 
 
 def allowed_categories(taxonomy: Taxonomy, scope: Scope) -> Bools:
-    """Return for each category whether the scope lets it be given."""
+    """Return for each category whether the scope lets it be given. A deprecated one never is."""
     is_allowed = np.full(taxonomy.n_categories, not scope.under)
     if scope.under:
         is_allowed[descendants(taxonomy, scope.under, "--under")] = True
@@ -37,7 +37,7 @@ def allowed_categories(taxonomy: Taxonomy, scope: Scope) -> Bools:
         is_allowed[descendants(taxonomy, scope.exclude, "--exclude")] = False
     if scope.leaves_only:
         is_allowed[taxonomy.acyclic_edges()[0]] = False
-    return is_allowed
+    return is_allowed & ~taxonomy.is_deprecated
 
 
 def allowed_by(model: Model, taxonomy: Taxonomy, whole: Graph, scope: Scope) -> Allowed:
@@ -47,5 +47,6 @@ def allowed_by(model: Model, taxonomy: Taxonomy, whole: Graph, scope: Scope) -> 
         return Allowed(categories, whole)
     graph = whole._replace(is_allowed=graph_of(model, categories).is_allowed)
     if not graph.is_allowed[model.forest.roots].all():
-        raise SettingsError(f"{scope.flags} leaves nothing to predict: no training document had such a label")
+        cause = scope.flags or "leaving out deprecated categories"
+        raise SettingsError(f"{cause} leaves nothing to predict: no training document had such a label")
     return Allowed(categories, graph)
