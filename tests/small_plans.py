@@ -9,11 +9,12 @@ import sys
 
 
 def shrink_plans(set_attribute):
-    from streamhier.training import budget, plan
+    from streamhier.training import budget
+    from streamhier.training.planning import plan
 
     set_attribute(plan, "JOB_COSTS", (40_000, 40_000))
-    set_attribute(budget.Budget, "keeps_corpus", False)
-    set_attribute(budget.Budget, "pool_bytes", 200_000)
+    set_attribute(budget.TrainingBudget, "keeps_corpus", False)
+    set_attribute(budget.TrainingBudget, "pool_bytes", 200_000)
 
 
 def die_while_publishing(n_files):

@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score, log_loss
 from streamhier.kernels.calibration import describe_likeness, merge_trees, rank_by_probability
 from streamhier.prediction.ranker import ranking_of as ranking_of_best
 from streamhier.prediction.search import empty_best
-from streamhier.training.calibrate import best_thresholds, fitted_network, hits_of, precision_curve
+from streamhier.training.finishing.calibrate import best_thresholds, fitted_network, hits_of, precision_curve
 from tests.problems import random_task, rows_of
 from tests.support import lists_of, ranking_of
 

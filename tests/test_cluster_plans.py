@@ -16,8 +16,8 @@ from streamhier.memory import Limit
 from streamhier.progress import SILENT, Progress
 from streamhier.store.corpus import Corpus
 from streamhier.store.location import Location
-from streamhier.training.plan import STREAMED, Job
-from streamhier.training.prepare import prepare
+from streamhier.training.planning.plan import STREAMED, Job
+from streamhier.training.planning.prepare import prepare
 from tests.corpora import random_corpus
 from tests.small_plans import shrink_plans
 from tools.replay import TASK_SECONDS, Trace, filled, project, trace_of

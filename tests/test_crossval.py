@@ -16,9 +16,10 @@ from streamhier.progress import SILENT
 from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
-from streamhier.training import budget, cascade
-from streamhier.training.crossval import folds_of
-from streamhier.training.prepare import prepare
+from streamhier.training import budget
+from streamhier.training.planning.prepare import prepare
+from streamhier.training.solving import cascade
+from streamhier.training.solving.crossval import folds_of
 from tests.corpora import predicted, random_corpus, true_labels
 from tests.small_plans import shrink_plans
 from tests.support import run_cli
@@ -33,7 +34,7 @@ class Twin:
     def __init__(self, folder):
         self.folder, corpus, settings = folder, Corpus(folder / "corpus.zarr"), resolve_settings(**SETTINGS)
         self.context = prepare(corpus, settings, budget_for(corpus, settings, Limit(10**9)), None, None, 1, SILENT)
-        source, forest, ids = self.context.source, self.context.forest, corpus.taxonomy().ids
+        source, forest, ids = self.context.rows, self.context.forest, corpus.taxonomy().ids
         offsets, features, values = source.load(np.arange(source.n_documents, dtype=np.int32), 1).rows
         self.rows = np.zeros((source.n_documents, source.n_features + 1))
         self.rows[np.repeat(np.arange(source.n_documents), np.diff(offsets)), features], self.rows[:, -1] = values, 1
@@ -81,7 +82,7 @@ def twin(tmp_path_factory):
 def plans(request, monkeypatch):
     if request.param == "streaming":
         shrink_plans(monkeypatch.setattr)
-        monkeypatch.setattr(budget.Budget, "pool_bytes", 12_000)
+        monkeypatch.setattr(budget.TrainingBudget, "pool_bytes", 12_000)
 
 
 def test_the_analysis_is_the_twins(twin, plans):

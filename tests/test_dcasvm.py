@@ -57,7 +57,7 @@ def test_the_kkt_test_holds_over_all_rows_after_a_warm_start(loss):
     problem, rows = problem_of(matrix, positives, loss=loss, c=0.5, epsilon=0.01), resident(matrix)
     fit_dcasvm(problem, rows.subset(np.arange(300) % 3 > 0), True)
     fit_dcasvm(problem, rows.subset(), False)
-    outputs = outputs_of(problem, rows)
+    outputs = outputs_of(problem, rows, len(problem.weights))
     np.testing.assert_allclose(outputs, matrix @ problem.weights[:-1] + problem.weights[-1], atol=1e-5)
     gradients = np.where(positives, 1, -1) * outputs - 1 + (loss != "hinge") * problem.duals
     gradients[problem.duals == 0] = np.minimum(gradients[problem.duals == 0], 0)

@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
 
 def stream_large_nodes(monkeypatch):
     shrink_plans(monkeypatch.setattr)
-    monkeypatch.setattr(budget.Budget, "pool_bytes", 100_000)
+    monkeypatch.setattr(budget.TrainingBudget, "pool_bytes", 100_000)
     monkeypatch.setattr(row_layout, "STRIP_SIZE", 1000)
     monkeypatch.setattr(row_layout, "BLOCK_SIZE", 16_000)
 

@@ -12,7 +12,7 @@ from streamhier.progress import Progress
 from streamhier.store import zarr_folder
 from streamhier.store.location import Location
 from streamhier.store.replace import sole_writer
-from streamhier.training import plan
+from streamhier.training.planning import plan
 from tests.corpora import predicted, random_corpus
 from tools.kill_training import kill_and_resume
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from streamhier.kernels.clusters import cluster_rows, write_centroids
-from streamhier.kernels.rows import append_rows, copy_rows, localise, weigh, weigh_as_unseen
+from streamhier.kernels.rows import append_rows, copy_rows, localise, weigh, write_outputs
 from streamhier.kernels.weights import largest_weight, take_weights
 from streamhier.solver.rows import empty_block
 from streamhier.sparse import Rows, lane_matrix, offsets_of
@@ -40,12 +40,13 @@ def test_weighting_is_log_tf_idf_at_unit_length(seed):
 
 
 @given(SEEDS)
-def test_held_out_rows_have_unit_length_in_their_shared_features(seed):
+def test_held_out_rows_are_scored_at_full_length_in_their_known_features(seed):
     matrix, _ = random_task(12, 10, seed=seed, density=0.3)
-    rows, expected, is_held = rows_of(matrix.copy()), matrix.toarray(), np.arange(12) % 3 == 0
-    weigh_as_unseen(rows, is_held, 4)
-    expected[is_held, :4] /= np.maximum(np.linalg.norm(expected[is_held, :4], axis=1, keepdims=True), 1e-30)
-    np.testing.assert_allclose(dense_of(rows, 10), expected, rtol=1e-5)
+    dense, weights, outputs = matrix.toarray(), lane_matrix(11), lane_matrix(12)
+    weights[[0, 1, 2, 3, 10]] = np.random.default_rng(seed).normal(size=(5, 16))
+    write_outputs(resident(matrix).block, weights, 0.5, 4, outputs)
+    scales = np.linalg.norm(dense, axis=1) / np.maximum(np.linalg.norm(dense[:, :4], axis=1), 1e-30)
+    np.testing.assert_allclose(outputs, scales[:, None] * (dense @ weights[:10]) + 0.5 * weights[10], atol=1e-4)
 
 
 def test_chosen_rows_are_copied_and_renumbered():

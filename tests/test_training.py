@@ -14,9 +14,11 @@ from streamhier.progress import SILENT, Progress
 from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
-from streamhier.training import budget, plan
-from streamhier.training.prepare import prepare
-from streamhier.training.source import Source
+from streamhier.training import budget
+from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.rows import TrainingRows
+from streamhier.training.planning import plan
+from streamhier.training.planning.prepare import prepare
 from tests.corpora import precision_at_1, predicted, random_corpus, true_labels
 from tests.support import T, write
 
@@ -28,8 +30,8 @@ def corpus(tmp_path_factory):
 
 def starve(monkeypatch, pool_bytes):
     """Make the pool that small, so that small nodes take turns in it and large ones stream."""
-    monkeypatch.setattr(budget.Budget, "keeps_corpus", False)
-    monkeypatch.setattr(budget.Budget, "pool_bytes", pool_bytes)
+    monkeypatch.setattr(budget.TrainingBudget, "keeps_corpus", False)
+    monkeypatch.setattr(budget.TrainingBudget, "pool_bytes", pool_bytes)
 
 
 def dense_weights(model):
@@ -60,10 +62,11 @@ def test_threads_and_store_formats_change_no_prediction(corpus, tmp_path, preset
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_the_papers_keep_the_usual_idf_and_our_presets_steepen_it(corpus, preset):
-    source = Source(Corpus(corpus), resolve_settings(preset))
-    counts = source.corpus.group.get("features/document_counts")
+    opened, chosen = Corpus(corpus), resolve_settings(preset)
+    rows = TrainingRows.fitted(opened, chosen, Roles.of(opened, chosen))
+    counts = opened.group.get("features/document_counts")
     usual, steep = 1 + np.log(3001 / (counts + 1)), (1 + np.log(3010 / (counts + 10))) ** 1.5
-    np.testing.assert_allclose(source.idf[source.ranks], usual if preset.startswith("lshtc") else steep, rtol=1e-6)
+    np.testing.assert_allclose(rows.space.idf[rows.numbers], usual if preset.startswith("lshtc") else steep, rtol=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared-hinge"])
@@ -146,7 +149,7 @@ def test_a_precision_out_of_reach_is_refused(tmp_path):
 def test_a_holdout_scores_like_unseen_documents(corpus, tmp_path, preset):
     summary = train(corpus, tmp_path / "model.zarr", holdout=0.2, preset=preset)
     shard = corpus.with_name("test.txt")
-    assert summary.n_documents == 2400
+    assert summary.n_documents == pytest.approx(2400, abs=66)  # three standard deviations
     assert summary.holdout["p@1"] == pytest.approx(
         precision_at_1(predicted(tmp_path / "model.zarr", shard), shard), abs=0.06
     )

@@ -26,8 +26,8 @@ from streamhier.progress import SILENT
 from streamhier.solver.dcasvm import fit_dcasvm
 from streamhier.sparse import F32, I32, I64
 from streamhier.store.corpus import Corpus
-from streamhier.training.nodes import NodeData, Workspace
-from streamhier.training.prepare import prepare
+from streamhier.training.planning.prepare import prepare
+from streamhier.training.solving.nodes import NodeData, Workspace
 
 
 @numba.njit(fastmath=True, error_model="numpy")
@@ -88,9 +88,9 @@ def memory_bandwidth() -> float:
 def compare(store: str, every: int, epsilon: float) -> None:
     corpus, settings = Corpus(store), resolve_settings(epsilon=epsilon)
     context = prepare(corpus, settings, budget_for(corpus, settings, Limit.resolve(None)), None, None, 1, SILENT)
-    pool = context.source.pool_with(np.arange(corpus.facts.n_documents, dtype=np.int32), 1)
+    pool = context.rows.pool_with(np.arange(corpus.facts.n_documents, dtype=np.int32), 1)
     workspace, options = (
-        Workspace(context.source, pool, None, 0),
+        Workspace(context.rows, pool, None, 0),
         liblinear.parameter(f"-s 1 -c {settings.c} -e {epsilon} -q"),
     )
     seconds: dict[str, float] = Counter()  # type: ignore[assignment]

@@ -26,11 +26,12 @@ from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.model import read_forest
 from streamhier.store.segments import open_segment, segment_name
-from streamhier.training.plan import STREAMED, Job, Plan
-from streamhier.training.postings import ForestIndex, LabelDocuments
-from streamhier.training.scheduler import load_pool
-from streamhier.training.source import Source
-from streamhier.training.tasks import Context
+from streamhier.training.context import Context
+from streamhier.training.documents.postings import ForestIndex, LabelDocuments
+from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.rows import TrainingRows
+from streamhier.training.planning.plan import STREAMED, Job, Plan
+from streamhier.training.solving.scheduler import load_pool
 
 WORKERS = (1, 2, 4, 8, 16, 32, 64, 128)
 TASK_SECONDS = 0.01  # assumed, for Dask to hand out one task
@@ -119,12 +120,16 @@ def trace_of(model: Location, corpus: Corpus, scratch: Path) -> tuple[Trace, str
         raise SystemExit(f"{model} has no finished job yet")
     settings = resolve_settings(**recipe["settings"])
     budget, started = budget_for(corpus, settings, Limit(recipe["limit"])), time.perf_counter()
-    source, forest = Source(corpus, settings, budget.keeps_corpus), read_forest(group)
-    labelled = LabelDocuments(source, scratch)
+    roles = Roles.of(corpus, settings)
+    rows, forest = TrainingRows.fitted(corpus, settings, roles, budget.keeps_corpus), read_forest(group)
+    labelled = LabelDocuments(corpus, roles.is_trained, scratch)
     index = ForestIndex(forest, labelled)
     table_seconds = time.perf_counter() - started
-    plan = Plan.of(forest, index, source.lengths, budget)
-    context, jobs = Context(source, forest, index, plan, budget, scratch, labelled.document_counts()), plan.jobs(budget)
+    plan = Plan.of(forest, index, rows.lengths, budget)
+    context, jobs = (
+        Context(settings, roles, rows, forest, index, plan, budget, scratch, labelled.document_counts(), 0),
+        plan.jobs(budget),
+    )
     if not seconds.keys() <= {job.first_task for job in jobs}:
         raise SystemExit(f"{model} was planned by another version of streamhier")
     batches = sorted({job.batch for job in jobs} - {STREAMED})

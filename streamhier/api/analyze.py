@@ -31,9 +31,9 @@ def analyze(
     chosen, n_threads = resolve_settings(preset, config, **settings).model_copy(update=FIXED), resolve_threads(threads)
     limit, opened = Limit.resolve(mem_limit, progress), Corpus(corpus)
     budget = budget_for(opened, chosen.model_copy(update={"cascade": True}), limit)  # for its tables of the edges
-    precompile("streamhier.training.depths", limit, progress)
+    precompile("streamhier.training.solving.depths", limit, progress)
     precompile_learner(chosen, limit, progress)
-    from streamhier.training.depths import analyze_depths
+    from streamhier.training.solving.depths import analyze_depths
 
     scratch = scratch_folder(scratch_dir, opened.group.location)
     return analyze_depths(opened, chosen, budget, scratch, n_threads, progress)

@@ -15,7 +15,7 @@ from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.replace import sole_writer
-from streamhier.training.budget import Budget
+from streamhier.training.budget import TrainingBudget
 from streamhier.training.summary import ModelSummary, PlanSummary
 from streamhier.training.workfolder import Recipe, WorkFolder
 from streamhier.version import __version__
@@ -106,8 +106,8 @@ def learner_module(settings: Settings) -> str:
     return "streamhier.solver.minibatch" if settings.stopping == "mini-batch" else "streamhier.solver.dcasvm"
 
 
-def budget_for(corpus: Corpus, settings: Settings, limit: Limit) -> Budget:
-    return Budget.of(corpus.facts, corpus.group.n_bytes("taxonomy/"), settings, limit)
+def budget_for(corpus: Corpus, settings: Settings, limit: Limit) -> TrainingBudget:
+    return TrainingBudget.of(corpus.facts, corpus.group.n_bytes("taxonomy/"), settings, limit)
 
 
 def scratch_folder(scratch_dir: StrPath | None, store: Location) -> Path | None:

@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from streamhier.memory import MB
-from streamhier.training.plan import STREAMED, Job
-from streamhier.training.scheduler import load_pool
-from streamhier.training.source import Pool
-from streamhier.training.tasks import Context
+from streamhier.training.context import Context
+from streamhier.training.documents.rows import Pool
+from streamhier.training.planning.plan import STREAMED, Job
+from streamhier.training.solving.scheduler import load_pool
 
 LATER_BYTES = 30 * MB  # kernels that are not yet loaded, and what Dask gathers
 THREAD_BYTES = 15 * MB  # beside a job: what its thread's allocator keeps, and files on their way to the store
@@ -31,7 +31,7 @@ class Room:
         with suppress(AttributeError):
             ctypes.CDLL(None).malloc_trim(0)  # each of Dask's threads keeps freed memory of its own
         context, budget = self.context, self.context.budget
-        rows = budget.kept_bytes if context.source.kept else sum(context.plan.batch_bytes[list(self.pools)].tolist())
+        rows = budget.kept_bytes if context.rows.kept else sum(context.plan.batch_bytes[list(self.pools)].tolist())
         held = psutil.Process().memory_info().rss - rows + LATER_BYTES
         self.n_bytes = min(self.n_bytes, budget.limit_bytes - held)
 

@@ -22,13 +22,15 @@ from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
 from streamhier.store.segments import segment_name
-from streamhier.training.budget import Budget
-from streamhier.training.finish import assemble, write_store
-from streamhier.training.plan import Job
-from streamhier.training.prepare import prepare
+from streamhier.training.budget import TrainingBudget
+from streamhier.training.context import Context
+from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.rows import Pool, TrainingRows
+from streamhier.training.finishing.finish import assemble, write_store
+from streamhier.training.planning.plan import Job
+from streamhier.training.planning.prepare import prepare
 from streamhier.training.run import begin_training
-from streamhier.training.source import Pool, Source
-from streamhier.training.tasks import Context, train_job
+from streamhier.training.solving.tasks import train_job
 from streamhier.training.workfolder import committed
 
 
@@ -51,7 +53,9 @@ class Run:
             raise StoreError(f"a worker finds other contents in {order.work.corpus} than the run began with")
         self.stopping, self.preparing = threading.Event(), threading.Lock()
         self.settings, group = Settings(**self.folder.recipe.settings), self.corpus.group
-        self.budget = Budget.of(self.corpus.facts, group.n_bytes("taxonomy/"), self.settings, Limit(order.limit_bytes))
+        self.budget = TrainingBudget.of(
+            self.corpus.facts, group.n_bytes("taxonomy/"), self.settings, Limit(order.limit_bytes)
+        )
         self.kept_room: Room | None = None
         self.early_pool: Pool | None = None
 
@@ -76,7 +80,7 @@ class Run:
         with self.private_folder() as built:
             if committed(layout, "layout"):  # `prepare` then only reads
                 context = prepare(corpus, settings, budget, self.work, self.scratch, n_threads, progress)
-                context.source.kept = self.early_pool
+                context.rows.kept = self.early_pool
                 return context
             self.early_pool = None
             context = prepare(corpus, settings, budget, built, self.scratch, n_threads, progress)
@@ -87,9 +91,9 @@ class Run:
         """While another worker lays out: compile and import the kernels, and read the corpus if it is to be kept."""
         with self.preparing:
             if self.budget.keeps_corpus and not (self.kept_room or self.early_pool):
-                source = Source(self.corpus, self.settings)
+                rows = TrainingRows.fitted(self.corpus, self.settings, Roles.of(self.corpus, self.settings))
                 n_readers = min(self.n_threads, self.budget.least_finishing_bytes // self.budget.reader_bytes)
-                self.early_pool = source.load(np.arange(source.n_documents, dtype=np.int32), n_readers)
+                self.early_pool = rows.load(np.arange(rows.n_documents, dtype=np.int32), n_readers)
 
     def lay_out(self, n_threads: int) -> list[list[int]]:
         """Returns the jobs that are left."""
@@ -123,5 +127,5 @@ class Run:
                 GroupWriter(built.child("weights")).commit("weights", {})
                 if segments:
                     self.work.child("weights").sync()
-            write_store(built, room.context.source, model, segments, facts)
+            write_store(built, room.context, model, segments, facts)
             self.lease.publish(built, self.folder.model if is_hdf5 else self.work, durable=True)

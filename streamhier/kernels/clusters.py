@@ -14,7 +14,7 @@ from streamhier.sparse import F32, I32, I64, LANES, U64, Bools, F32Matrix, Lists
 
 @kernel
 def first_documents(file: int, starts: I64, stops: I64, is_preferred: Bools, most: int, out: Lists) -> None:
-    """Up to `most` preferred documents from each span of a file, or its first one if none is preferred."""
+    """Up to `most` preferred documents from each span of a file, or its first ones if none is preferred."""
     piece, at = np.empty(PIECE, np.int32), 0
     for span in range(len(starts)):
         n_items = min(2 * most, stops[span] - starts[span])
@@ -24,8 +24,9 @@ def first_documents(file: int, starts: I64, stops: I64, is_preferred: Bools, mos
                 out.items[at] = piece[place]
                 at += 1
         if at == out.offsets[span]:
-            out.items[at] = piece[0]
-            at += 1
+            for place in range(min(most, n_items)):
+                out.items[at] = piece[place]
+                at += 1
         out.offsets[span + 1] = at
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.simd import count_bits, load, lowest_bit, multiply_add, prefetch, splat, store
-from streamhier.sparse import F32, I32, U64, Bools, F32Matrix, Rows
+from streamhier.sparse import F32, I32, U64, F32Matrix, Rows
 
 Spans = Annotated[NDArray[np.int64], "int64[:, ::1]"]
 START, STOP, ROW = range(3)
@@ -54,20 +54,31 @@ def prefetch_row(features: I32, values: F32, start: int, stop: int) -> None:
 
 
 @kernel
-def write_outputs(block: Block, weights: F32Matrix, bias: float, outputs: F32Matrix) -> None:
-    """Each lane's output for each row, in the block's order. The last row of `weights` is the bias feature's."""
+def write_outputs(block: Block, weights: F32Matrix, bias: float, n_known: int, outputs: F32Matrix) -> None:
+    """Write each lane's output for each row, in the block's order. The last row of `weights` is the bias feature's.
+
+    A row is scaled so that its features under `n_known` have the whole row's length. A new document loses its unknown
+    features before it is scaled. If held-out ones did not, the rule fitted on them would promise too much.
+    """
     for place in range(len(block.spans)):
-        total, _ = dot(block.features, block.values, block.spans[place, START], block.spans[place, STOP], weights)
-        store(outputs, place, multiply_add(splat(bias), load(weights, len(weights) - 1), total))
+        start, stop = block.spans[place, START], block.spans[place, STOP]
+        total, _ = dot(block.features, block.values, start, stop, weights)
+        square = known = np.float32(0)
+        for item in range(np.uint64(start), np.uint64(stop)):
+            square += block.values[item] * block.values[item]
+            known += block.values[item] * block.values[item] if block.features[item] < n_known else np.float32(0)
+        scale = math.sqrt(square / known) if known else 1.0
+        store(outputs, place, multiply_add(splat(bias), load(weights, len(weights) - 1), total * splat(scale)))
 
 
 @kernel
 def copy_rows(source: Rows, chosen: I32, renumbered: I32, target: Rows) -> None:
-    """Copy the chosen rows to the places that `target.offsets` gives, renumbering their features."""
+    """Copy the chosen rows to the places that `target.offsets` gives. Features are renumbered, unless that is empty."""
     for place, row in enumerate(chosen):
         start, at = np.uint64(source.offsets[row]), np.uint64(target.offsets[place])
         for item in range(np.uint64(source.offsets[row + 1]) - start):
-            target.features[at + item] = renumbered[np.uint32(source.features[start + item])]
+            feature = source.features[start + item]
+            target.features[at + item] = renumbered[np.uint32(feature)] if len(renumbered) else feature
             target.values[at + item] = source.values[start + item]
 
 
@@ -89,23 +100,6 @@ def weigh(rows: Rows, idf: F32) -> None:
         scale = 1 / math.sqrt(square) if square else 0.0
         for item in range(start, stop):
             rows.values[item] *= scale * idf[np.uint32(rows.features[item])]
-
-
-@kernel
-def weigh_as_unseen(rows: Rows, is_held: Bools, n_shared: int) -> None:
-    """In each held-out row, bring the first `n_shared` features, which other documents have too, to unit length.
-
-    A new document loses its unknown features before it is scaled. If held-out ones kept theirs, they would
-    score lower, and the rule fitted on them would promise too much.
-    """
-    for row in range(len(is_held)):
-        if is_held[row]:
-            square = 0.0
-            for item in range(rows.offsets[row], rows.offsets[row + 1]):
-                square += rows.values[item] ** 2 * (rows.features[item] < n_shared)
-            for item in range(rows.offsets[row], rows.offsets[row + 1]):
-                if square and rows.features[item] < n_shared:
-                    rows.values[item] /= math.sqrt(square)
 
 
 @kernel

@@ -22,6 +22,11 @@ class Problem:
     weights: F32Matrix  # a row for each feature, and last one for the constant feature
     duals: F32Matrix  # a row for each of the node's rows; a learner's own
 
+    def reset(self) -> None:
+        """Set the solution back to zero."""
+        self.weights.fill(0)
+        self.duals.fill(0)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -34,12 +39,12 @@ Learner = Callable[[Problem, NodeRows, bool], Outcome]
 another call follows, with more rows."""
 
 
-def outputs_of(problem: Problem, rows: NodeRows) -> F32Matrix:
-    """Each lane's output for each of the rows, by ascending row number."""
+def outputs_of(problem: Problem, rows: NodeRows, n_known: int) -> F32Matrix:
+    """Return each lane's output for each of the rows, by ascending row number. `n_known` is as for `write_outputs`."""
     numbers = np.sort(rows.numbers)
     outputs = np.empty((len(numbers), LANES), np.float32)
     for block in rows.blocks():
         of_block = np.empty((len(block.spans), LANES), np.float32)
-        write_outputs(block, problem.weights, problem.settings.bias, of_block)
+        write_outputs(block, problem.weights, problem.settings.bias, n_known, of_block)
         outputs[np.searchsorted(numbers, block.spans[:, ROW])] = of_block
     return outputs

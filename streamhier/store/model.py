@@ -1,52 +1,13 @@
 """A model's arrays, to the store and back. `docs/stores.md` describes each."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from streamhier.config import Settings, resolve_settings
 from streamhier.hierarchy.forest import Forest
-from streamhier.sparse import F32, I16, I32, I64, LANES, U16, U32, U64, F32Matrix, Lists, Rows
-from streamhier.store.arrays import ArrayReader
+from streamhier.sparse import F32, I32, LANES, U64, F32Matrix, Lists, Rows
 from streamhier.store.group import GroupReader, GroupWriter
-from streamhier.store.segments import segment_name
-
-
-class Tasks(NamedTuple):
-    """An entry for each task. A node's tasks follow each other, each with the next LANES of its children."""
-
-    nodes: I32
-    offsets: I64  # of the task's weights, counting through all segments
-    steps: F32  # a stored value times this is the weight
-    passing: U16  # the lanes whose edges always pass
-
-
-@dataclass(frozen=True)
-class Weights:
-    """The weights of all tasks, as if the segments were one array of keys and one of values."""
-
-    first_tasks: I64  # of each segment
-    open_array: Callable[[int, str], ArrayReader]  # by a segment's first task, and "keys" or "values"
-
-    def read_into(
-        self, keys: U32, values: I16, offsets: I64, start: int, readers: dict[int, list[ArrayReader]]
-    ) -> None:
-        """Fill both arrays from the weight `start` on. `readers` keeps the caller's last chunks between calls."""
-        segment_starts = offsets[self.first_tasks]
-        while len(keys):
-            segment = int(np.searchsorted(segment_starts, start, "right")) - 1
-            if segment not in readers:
-                readers.clear()
-                readers[segment] = [
-                    self.open_array(int(self.first_tasks[segment]), name) for name in ("keys", "values")
-                ]
-            skip = start - int(segment_starts[segment])
-            n_read = min(len(keys), len(readers[segment][0]) - skip)
-            readers[segment][0].read_into(keys[:n_read], skip)
-            readers[segment][1].read_into(values[:n_read], skip)
-            keys, values, start = keys[n_read:], values[n_read:], start + n_read
+from streamhier.store.weights import Tasks, Weights, read_tasks, read_weights, write_tasks
 
 
 @dataclass(frozen=True)
@@ -98,8 +59,6 @@ def read_centroids(group: GroupReader) -> Rows | None:
 def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str, Any]:
     """Write all but the taxonomy and the weights, and return the facts that belong in the manifest."""
     write_forest(group, model.forest)
-    for name, values in model.tasks._asdict().items():
-        group.put(f"tasks/{name}", values)
     group.put("features/ids", feature_ids)
     group.put("features/idf", model.idf)
     group.put("taxonomy/document_counts", model.document_counts)
@@ -108,17 +67,14 @@ def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str,
         group.put("calibration/network", model.calibration.network.reshape(-1))
         group.put("calibration/cuts", model.calibration.cuts)
         group.put("calibration/precisions", model.calibration.precisions)
-    return {
+    return write_tasks(group, model.tasks, model.weights) | {
         "settings": model.settings.model_dump(),
         "n_features": len(feature_ids),
         "n_nodes": model.forest.n_nodes,
         "n_trees": len(model.forest.roots),
         "n_classifiers": len(model.forest.children.items),
-        "n_weights": int(model.tasks.offsets[-1]),
-        "largest_task": int(np.diff(model.tasks.offsets).max(initial=0)),
         "n_candidates": model.n_candidates,
         "thresholds": model.calibration.thresholds if model.calibration else None,
-        "segments": model.weights.first_tasks.tolist(),
     }
 
 
@@ -136,15 +92,11 @@ def read_model(group: GroupReader) -> Model:
             group.get("calibration/cuts"),
             group.get("calibration/precisions"),
         )
-    weights = Weights(
-        np.array(group.facts["segments"], np.int64),
-        lambda first_task, name: group.array(f"weights/{segment_name(first_task)}/{name}"),
-    )
     return Model(
         settings=settings_of(group),
         forest=read_forest(group),
-        tasks=Tasks(*(group.get(f"tasks/{name}") for name in Tasks._fields)),
-        weights=weights,
+        tasks=read_tasks(group),
+        weights=read_weights(group),
         idf=group.get("features/idf"),
         document_counts=group.get("taxonomy/document_counts"),
         n_candidates=group.facts["n_candidates"],

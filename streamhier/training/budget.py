@@ -41,14 +41,14 @@ def most_held(facts: CorpusFacts, settings: Settings) -> int:
 
 
 @dataclass(frozen=True)
-class Budget:
+class TrainingBudget:
     facts: CorpusFacts
     settings: Settings
     taxonomy_bytes: int
     limit_bytes: int
 
     @classmethod
-    def of(cls, facts: CorpusFacts, taxonomy_bytes: int, settings: Settings, limit: Limit) -> "Budget":
+    def of(cls, facts: CorpusFacts, taxonomy_bytes: int, settings: Settings, limit: Limit) -> "TrainingBudget":
         """Refuses a limit under which some phase, or a task on all documents, would not fit."""
         budget = cls(facts, settings, taxonomy_bytes, limit.n_bytes)
         needed = max(budget.streamed_bytes(facts.n_documents), budget.layout_bytes, budget.least_finishing_bytes)
@@ -63,7 +63,7 @@ class Budget:
         forest = given + 52 * facts.n_leaves * n_trees + 4 * facts.n_categories
         if self.settings.cascade:  # a second index and a second plan
             forest += forest + 30 * facts.n_edges
-        return BASE_BYTES + 8 * facts.n_features + 6 * facts.n_documents + forest
+        return BASE_BYTES + 16 * facts.n_features + 7 * facts.n_documents + forest
 
     @property
     def working_bytes(self) -> int:

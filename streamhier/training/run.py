@@ -10,15 +10,16 @@ from streamhier.progress import Progress
 from streamhier.sparse import LANES
 from streamhier.store.corpus import Corpus
 from streamhier.store.segments import segment_name
-from streamhier.training.budget import NONZERO_BYTES, Budget
-from streamhier.training.cascade import cascaded
-from streamhier.training.finish import finish
-from streamhier.training.plan import STREAMED, Job
-from streamhier.training.prepare import prepare
-from streamhier.training.scheduler import run_jobs
-from streamhier.training.source import Pool
+from streamhier.training.budget import NONZERO_BYTES, TrainingBudget
+from streamhier.training.context import Context
+from streamhier.training.documents.rows import Pool
+from streamhier.training.finishing.finish import finish
+from streamhier.training.planning.plan import STREAMED, Job
+from streamhier.training.planning.prepare import prepare
+from streamhier.training.solving.cascade import cascaded
+from streamhier.training.solving.scheduler import run_jobs
+from streamhier.training.solving.tasks import train_job
 from streamhier.training.summary import PlanSummary
-from streamhier.training.tasks import Context, train_job
 from streamhier.training.workfolder import WorkFolder, committed
 
 SECONDS_PER_COST = {"squared-hinge": 45e-9, "hinge": 60e-9}  # on one core; for the dry run's rough time only
@@ -26,7 +27,7 @@ SECONDS_PER_STEP = 5e-9  # of a step-counted learner, for each non-zero of the s
 
 
 def rough_cpu_seconds(context: Context, jobs: list[Job]) -> float:
-    plan, settings = context.plan, context.source.settings
+    plan, settings = context.plan, context.settings
     if settings.learner == "dcasvm":
         seconds = sum(job.cost for job in jobs) * SECONDS_PER_COST[settings.loss]
     else:
@@ -54,7 +55,7 @@ def summarise(context: Context, n_threads: int) -> PlanSummary:
 
 
 def plan_only(
-    corpus: Corpus, settings: Settings, budget: Budget, scratch: Path | None, n_threads: int, progress: Progress
+    corpus: Corpus, settings: Settings, budget: TrainingBudget, scratch: Path | None, n_threads: int, progress: Progress
 ) -> PlanSummary:
     return summarise(prepare(corpus, settings, budget, None, scratch, n_threads, progress), n_threads)
 
@@ -88,7 +89,7 @@ def begin_training(context: Context, folder: WorkFolder, n_threads: int, progres
 def train_model(
     corpus: Corpus,
     settings: Settings,
-    budget: Budget,
+    budget: TrainingBudget,
     folder: WorkFolder,
     scratch: Path | None,
     n_threads: int,

@@ -18,12 +18,12 @@ from streamhier.scratch import ScratchFile
 from streamhier.sparse import I32, U16, group_by, offsets_of, owners_of
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
-from streamhier.training.crossval import cross_validate
-from streamhier.training.plan import Job, Plan
-from streamhier.training.postings import ForestIndex
-from streamhier.training.scheduler import run_jobs
-from streamhier.training.source import Pool
-from streamhier.training.tasks import Context
+from streamhier.training.context import Context
+from streamhier.training.documents.postings import ForestIndex
+from streamhier.training.documents.rows import Pool
+from streamhier.training.planning.plan import Job, Plan
+from streamhier.training.solving.crossval import cross_validate
+from streamhier.training.solving.scheduler import run_jobs
 from streamhier.training.workfolder import committed
 
 
@@ -62,7 +62,7 @@ class SentIndex(ForestIndex):
 
 def cascaded(context: Context, work: Location, n_threads: int, progress: Progress) -> Context:
     """The context with the sent documents in place of the true ones, and a plan for their sizes."""
-    forest, lengths, budget = context.forest, context.source.lengths, context.budget
+    forest, lengths, budget = context.forest, context.rows.lengths, context.budget
     index, records = SentIndex(forest, context.index), work.child("run/cascade")
     n_children, order = forest.n_children, children_first(forest.children)
     is_inner = n_children > 0

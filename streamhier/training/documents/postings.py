@@ -8,8 +8,8 @@ from streamhier.hierarchy.forest import Forest
 from streamhier.hierarchy.index import index_leaves
 from streamhier.kernels.index import IndexFiles, copy_documents, documents_under, positives_among
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I32, I64, U16
-from streamhier.training.source import HELD, TRAINING, Source
+from streamhier.sparse import I32, I64, U16, Bools
+from streamhier.store.corpus import Corpus
 
 
 def copied(source: ScratchFile, starts: I64, stops: I64, is_kept: np.ndarray) -> tuple[ScratchFile, I64]:
@@ -24,16 +24,15 @@ def copied(source: ScratchFile, starts: I64, stops: I64, is_kept: np.ndarray) ->
 class LabelDocuments:
     """Each label's training documents, in a scratch file, in the corpus's order of leaves."""
 
-    def __init__(self, source: Source, scratch: Path | None) -> None:
-        group = source.corpus.group
-        self.is_trained = (source.roles == TRAINING) | (source.roles == HELD)
+    def __init__(self, corpus: Corpus, is_trained: Bools, scratch: Path | None) -> None:
+        group, self.is_trained = corpus.group, is_trained
         with ScratchFile(scratch) as stored:
             for chunk in group.array("index/leaf_documents").chunks():
                 stored.append(chunk)
             offsets = group.get("index/leaf_offsets")
             self.file, self.offsets = copied(stored, offsets[:-1], offsets[1:], self.is_trained)
         self.categories: I32 = group.get("index/leaf_categories")
-        self.n_categories = source.corpus.facts.n_categories
+        self.n_categories = corpus.facts.n_categories
 
     @property
     def labels(self) -> I32:

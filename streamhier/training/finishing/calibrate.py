@@ -41,6 +41,9 @@ def held_candidates(
 ) -> tuple[Best, F32Matrix]:
     """The labels that these held-out documents would have got unseen, and the network's inputs for each."""
     rows = only_items(rows, rows.features < n_shared)
+    if ranker.model.settings.weighting != "none":
+        owners = owners_of(rows.offsets)
+        rows.values[:] /= np.sqrt(np.bincount(owners, np.square(rows.values)).clip(1e-30))[owners]
     proposals = ranker.propose(rows, overrides_for(segments, documents))
     merged = ranker.merge(proposals)
     return merged, ranker.describe(rows, proposals, merged, document_counts)

@@ -7,14 +7,14 @@ from itertools import groupby
 import numpy as np
 
 from streamhier.memory import trim_heap
-from streamhier.training.plan import STREAMED, Job
-from streamhier.training.source import Pool
-from streamhier.training.tasks import Context
+from streamhier.training.context import Context
+from streamhier.training.documents.rows import Pool
+from streamhier.training.planning.plan import STREAMED, Job
 
 
 def load_pool(context: Context, batch: int, n_readers: int) -> Pool:
     nodes = np.unique(context.plan.nodes[context.plan.batches == batch])
-    return context.source.pool_with(context.index.documents(nodes), n_readers)
+    return context.rows.pool_with(context.index.documents(nodes), n_readers)
 
 
 def run_jobs(context: Context, jobs: Iterable[Job], run: Callable[[Job, Pool | None], None], n_threads: int) -> None:

@@ -14,7 +14,9 @@ from streamhier.solver.problem import Problem
 from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, spans_of
 from streamhier.sparse import I32, LANES, U16, F32Matrix, lane_matrix
 from streamhier.training.budget import LOCAL_NONZEROS
-from streamhier.training.source import Pool, Source
+from streamhier.training.context import Context
+from streamhier.training.documents.rows import Pool, TrainingRows
+from streamhier.training.planning.plan import Job
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,24 @@ class NodeData:
 
     def problem(self, settings: Settings, signs: U16, lanes: int, seed: int) -> Problem:
         """A problem on this node, at zero. It takes over the arrays of the one before."""
-        self.weights.fill(0)
-        self.duals.fill(0)
-        return Problem(settings, signs, lanes, seed, self.weights, self.duals)
+        problem = Problem(settings, signs, lanes, seed, self.weights, self.duals)
+        problem.reset()
+        return problem
 
 
 class Workspace:
     """One job's buffers. A node reuses those of the node before, so small nodes work in warm memory."""
 
-    def __init__(self, source: Source, pool: Pool | None, scratch: Path | None, cache_bytes: int) -> None:
-        self.source, self.pool, self.scratch, self.cache_bytes = source, pool, scratch, cache_bytes
-        self.marks = np.zeros(source.n_features // 64 + 1, np.uint64)
+    def __init__(self, rows: TrainingRows, pool: Pool | None, scratch: Path | None, cache_bytes: int) -> None:
+        self.rows, self.pool, self.scratch, self.cache_bytes = rows, pool, scratch, cache_bytes
+        self.marks = np.zeros(rows.n_features // 64 + 1, np.uint64)
         self.n_before = np.empty(len(self.marks), np.int32)
         self.arena = np.empty(0, np.float32)
+
+    @classmethod
+    def of(cls, context: Context, job: Job, pool: Pool | None) -> "Workspace":
+        cache_bytes = job.n_bytes - context.budget.streamed_bytes(int(context.plan.n_rows[job.first_task]))
+        return cls(context.rows, pool, context.scratch, cache_bytes)
 
     def carve(self, *lengths: int) -> list[np.ndarray]:
         """Float32 arrays of these lengths, side by side in the arena, each from the start of a cache line."""
@@ -58,21 +65,21 @@ class Workspace:
             yield self.from_pool(self.pool, documents)
             return
         with ScratchFile(self.scratch) as file:
-            rows = StreamedRows.write(self.source.stream(documents), file, self.cache_bytes)
+            rows = StreamedRows.write(self.rows.stream(documents), file, self.cache_bytes)
             yield self.with_all_features(documents, rows)
 
     def with_all_features(self, documents: I32, rows: NodeRows) -> NodeData:
-        n_features = self.source.n_features
+        n_features = self.rows.n_features
         weights, duals = self.carve(LANES * (n_features + 1), LANES * len(documents))
         vocabulary = np.arange(n_features, dtype=np.int32)
         return NodeData(documents, rows, vocabulary, weights.reshape(-1, LANES), duals.reshape(-1, LANES))
 
     def from_pool(self, pool: Pool, documents: I32) -> NodeData:
         places = (
-            documents if len(pool.documents) == self.source.n_documents else np.searchsorted(pool.documents, documents)
+            documents if len(pool.documents) == self.rows.n_documents else np.searchsorted(pool.documents, documents)
         )
         spans = spans_of(pool.rows.offsets[places], pool.rows.offsets[places + 1], np.arange(len(documents)))
-        n_nonzeros, n_features = int(self.source.lengths[documents].sum(dtype=np.int64)), self.source.n_features
+        n_nonzeros, n_features = int(self.rows.lengths[documents].sum(dtype=np.int64)), self.rows.n_features
         if n_nonzeros > LOCAL_NONZEROS * n_features:
             return self.with_all_features(documents, ResidentRows(Block(spans, pool.rows.features, pool.rows.values)))
         most = min(n_nonzeros, n_features)

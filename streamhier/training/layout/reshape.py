@@ -41,29 +41,32 @@ class Reshaper:
 
     def reshape(self, seed: int) -> Forest:
         random = np.array([seed], np.uint64)
-        # Breadth-first, each new node's category and the subtrees that it holds. Leaves are numbered last.
+        # Breadth-first, each new inner node's category and the subtrees that it holds. Until the last step, a leaf's
+        # number is its place in `self.leaves`, and an inner node's number follows those.
+        n_leaves = len(self.leaves)
         nodes: list[tuple[int, I32]] = [(-1, self.tree.children_of(self.tree.roots[0]))]
         children: list[I32] = []
         for _, subtrees in nodes:
             if self.sizes[subtrees].sum() <= self.max_children:
-                children.append(-1 - self.leaves_under(subtrees, self.max_children).items)
+                children.append(self.leaves_under(subtrees, self.max_children).items)
                 continue
             numbers = []
             for part in self.split(self.without_dominant(subtrees), random):
                 if self.sizes[part].sum() == 1:
-                    numbers.append(-self.stops[part[0]])
+                    numbers.append(self.stops[part[0]] - 1)
                 else:
-                    numbers.append(len(nodes))
+                    numbers.append(n_leaves + len(nodes))
                     alone = len(part) == 1
                     nodes.append(
                         (self.tree.categories[part[0]], self.tree.children_of(part[0])) if alone else (-1, part)
                     )
             children.append(np.array(numbers, np.int32))
         items = np.concatenate(children)
+        items = np.where(items < n_leaves, items + len(nodes), items - n_leaves)  # a forest has its root first
         n_children = np.concatenate([[len(some) for some in children], np.zeros(len(self.leaves), np.int64)])
         categories = np.concatenate([[category for category, _ in nodes], self.tree.categories[self.leaves]])
         return Forest(
-            Lists(offsets_of(n_children), np.where(items < 0, len(nodes) - 1 - items, items).astype(np.int32)),
+            Lists(offsets_of(n_children), items.astype(np.int32)),
             categories.astype(np.int32),
             np.zeros(1, np.int32),
         )

@@ -15,8 +15,8 @@ from streamhier.hierarchy.index import children_first
 from streamhier.kernels.graph import longest_depths
 from streamhier.kernels.index import measure_nodes
 from streamhier.sparse import I32, I64, LANES, offsets_of, spans_within
-from streamhier.training.budget import NONZERO_BYTES, Budget
-from streamhier.training.postings import ForestIndex
+from streamhier.training.budget import NONZERO_BYTES, TrainingBudget
+from streamhier.training.documents.postings import ForestIndex
 
 STREAMED = -1  # the batch of a node that fits in no pool
 TASK_COST = 5_000  # a task's cost is its node's non-zeros, and this for the overhead
@@ -45,7 +45,9 @@ class Plan:
     batch_bytes: I64
 
     @classmethod
-    def of(cls, forest: Forest, index: ForestIndex, lengths: I32, budget: Budget, only: I32 | None = None) -> "Plan":
+    def of(
+        cls, forest: Forest, index: ForestIndex, lengths: I32, budget: TrainingBudget, only: I32 | None = None
+    ) -> "Plan":
         """The tasks of all nodes, or `only` of some that have several children."""
         order = children_first(forest.children)
         depths = longest_depths(forest.children, order)
@@ -69,7 +71,7 @@ class Plan:
             NONZERO_BYTES * sizes,
         )
 
-    def jobs(self, budget: Budget) -> list[Job]:
+    def jobs(self, budget: TrainingBudget) -> list[Job]:
         costs = self.n_nonzeros + ROW_COST * self.n_rows + TASK_COST
         job_cost = int(np.clip(costs.sum() // N_JOBS, *JOB_COSTS))
         needs = budget.rows_bytes(self.n_rows, self.n_nonzeros)
@@ -84,7 +86,7 @@ class Plan:
                 jobs.append(Job(tasks.start, tasks.stop, batch, int(n_bytes), int(costs[tasks].sum())))
         return jobs
 
-    def projected_peak(self, budget: Budget, n_threads: int) -> int:
+    def projected_peak(self, budget: TrainingBudget, n_threads: int) -> int:
         """The most memory that solving holds on this many threads."""
         largest: dict[int, list[int]] = {}
         for job in self.jobs(budget):

@@ -17,14 +17,12 @@ from streamhier.prediction.pruning import cut_short, pruned
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.progress import Progress
-from streamhier.sparse import I32, Lists, Rows, chosen_spans, offsets_of, spans_within
-from streamhier.store.corpus import DocumentReader
+from streamhier.sparse import I32, Rows, offsets_of, spans_within
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Model
 from streamhier.training.budget import NONZERO_BYTES
-from streamhier.training.calibrate import calibrate, held_candidates
-from streamhier.training.source import HELD, LEFT_OUT, Source
-from streamhier.training.tasks import Context
+from streamhier.training.context import Context
+from streamhier.training.finishing.calibrate import calibrate, held_candidates
 
 Result = TypeVar("Result")
 
@@ -33,7 +31,7 @@ class Rankers:
     """As many rankers as the threads and the memory allow. How documents are dealt to them changes no result."""
 
     def __init__(self, context: Context, model: Model) -> None:
-        self.source, budget, offsets = context.source, context.budget, model.tasks.offsets
+        self.rows, budget, offsets = context.rows, context.budget, model.tasks.offsets
         each = searcher_bytes(len(model.idf), len(model.document_counts), int(np.diff(offsets).max(initial=0)))
         n_rankers = int(np.clip(budget.finishing_bytes // (each + 2 * budget.reader_bytes), 1, context.n_threads))
         room = budget.finishing_bytes - n_rankers * (each + budget.reader_bytes)
@@ -45,12 +43,12 @@ class Rankers:
 
     def map(self, work: Callable[[Ranker, I32, Rows], Result], documents: I32, extra_bytes: int) -> Iterator[Result]:
         """`work` on batches of the documents, in their order. It takes `extra_bytes` more for each document."""
-        sizes = NONZERO_BYTES * self.source.lengths[documents].astype(np.int64) + self.document_bytes + extra_bytes
+        sizes = NONZERO_BYTES * self.rows.lengths[documents].astype(np.int64) + self.document_bytes + extra_bytes
         capacity = min(self.batch_bytes, int(sizes.sum()) // len(self.rankers) + int(sizes.max()))
         batches = (documents[start:stop] for start, stop in spans_within(offsets_of(sizes), capacity))
 
         def run(ranker: Ranker, batch: I32) -> Result:
-            return work(ranker, batch, self.source.load(batch, 1).rows)
+            return work(ranker, batch, self.rows.load(batch, 1).rows)
 
         with ThreadPoolExecutor(len(self.rankers)) as threads:
             while some := list(islice(batches, len(self.rankers))):
@@ -61,19 +59,18 @@ def fit_and_score(
     context: Context, model: Model, segments: list[GroupReader], progress: Progress
 ) -> tuple[Model, dict[str, float] | None]:
     """The model with its decision rule fitted, and its measures on the documents that `--holdout` left out."""
-    source = context.source
-    held, left_out = source.documents_in(HELD), source.documents_in(LEFT_OUT)
+    held, left_out = context.roles.held, context.roles.left_out
     if not len(held) and not len(left_out):
         return model, None
     rankers = Rankers(context, model)
     if len(held):
         progress.start("Fitting the decision rule")
-        truth = labels_of(source, held)
+        truth = context.rows.pieces.labels_of(held)
         # A document's own label must not count towards how common that label is: the count would give it away.
         counts = model.document_counts - np.bincount(truth.items, minlength=len(model.document_counts))
         overrides_bytes = math.ceil(3 * sum(segment.n_bytes("held") for segment in segments) / len(held))
         parts = rankers.map(
-            partial(held_candidates, segments, counts.astype(np.int32), source.n_shared), held, overrides_bytes
+            partial(held_candidates, segments, counts.astype(np.int32), context.space.n_shared), held, overrides_bytes
         )
         model = replace(model, calibration=calibrate(parts, truth, model.settings.seed))
     if not len(left_out):
@@ -82,21 +79,11 @@ def fit_and_score(
     progress.start("Scoring the documents left out", len(left_out))
     for ranker in rankers.rankers:
         ranker.model = model
-    cut, measures, done = Cut.of(Selection(), model), Measures(source.corpus.taxonomy()), 0
+    cut, measures, done = Cut.of(Selection(), model), Measures(context.corpus.taxonomy()), 0
     rankings = rankers.map(lambda ranker, _, rows: (cut_short(ranker.rank(rows), cut), None), left_out, 0)
     for ranking, _ in pruned(rankings, cut, context.scratch):
         documents = left_out[done : done + len(ranking.offsets) - 1]
-        measures.add(labels_of(source, documents), ranking)
+        measures.add(context.rows.pieces.labels_of(documents), ranking)
         done += len(documents)
         progress.advance(len(documents))
     return model, measures.result()
-
-
-def labels_of(source: Source, documents: I32) -> Lists:
-    reader, counts, labels = DocumentReader(source.corpus), [], []
-    for start, stop, chosen in source.pieces(documents):
-        piece = reader.labels(start, stop)
-        offsets, places = chosen_spans(piece.offsets, chosen - start)
-        counts.append(np.diff(offsets))
-        labels.append(piece.items[places])
-    return Lists(offsets_of(np.concatenate(counts)), np.concatenate(labels))

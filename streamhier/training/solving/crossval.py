@@ -10,10 +10,10 @@ from streamhier.solver.learners import learner_for
 from streamhier.solver.problem import Problem
 from streamhier.solver.rows import NodeRows
 from streamhier.sparse import I32, LANES, U16, Bools
-from streamhier.training.nodes import NodeData
-from streamhier.training.plan import Job
-from streamhier.training.source import Pool
-from streamhier.training.tasks import Context, Stopped
+from streamhier.training.context import Context
+from streamhier.training.documents.rows import Pool
+from streamhier.training.planning.plan import Job
+from streamhier.training.solving.nodes import NodeData, Workspace
 
 PIECE = 1 << 14  # rows scored at a time
 
@@ -31,13 +31,12 @@ def cross_validate(
     context: Context, job: Job, pool: Pool | None, is_wanted: Callable[[I32], Bools] | None = None
 ) -> Iterator[Verdicts]:
     """The verdicts for a job's tasks. `is_wanted` may choose, among children, those whose edges matter."""
-    forest, workspace = context.forest, context.workspace(job, pool)
+    forest, workspace = context.forest, Workspace.of(context, job, pool)
     for node, groups in context.tasks_by_node(job):
         with workspace.node(context.index.documents(np.array([node], np.int32))) as data:
             is_second = folds_of(len(data.documents), context.seed_of(node, -1))
             for group in groups:
-                if context.stopping.is_set():
-                    raise Stopped
+                context.check_running()
                 children = forest.lanes_of(node, group)
                 wanted = range(len(children)) if is_wanted is None else np.flatnonzero(is_wanted(children)).tolist()
                 if wanted:
@@ -58,7 +57,7 @@ def folds_of(n_rows: int, seed: int) -> Bools:
 
 def out_of_fold(context: Context, data: NodeData, signs: U16, lanes: int, is_second: Bools, seed: int) -> U16:
     """For each row, the lanes that accept it. An edge that sees one class in a fold gives it to the other fold."""
-    settings = context.source.settings
+    settings = context.settings
     if len(signs) < 2:
         return signs & np.uint16(lanes)
     accepted = np.zeros(len(signs), np.uint16)
@@ -78,5 +77,7 @@ def mark_accepted(problem: Problem, rows: NodeRows, accepted: U16) -> None:
         for start in range(0, len(block.spans), PIECE):
             spans = block.spans[start : start + PIECE]
             outputs = np.empty((len(spans), LANES), np.float32)
-            write_outputs(block._replace(spans=spans), problem.weights, problem.settings.bias, outputs)
+            write_outputs(
+                block._replace(spans=spans), problem.weights, problem.settings.bias, len(problem.weights), outputs
+            )
             accepted[spans[:, ROW]] |= np.packbits(outputs > 0, bitorder="little").view("<u2")

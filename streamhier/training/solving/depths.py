@@ -9,18 +9,18 @@ from streamhier.kernels.paths import breadth_first
 from streamhier.progress import Progress
 from streamhier.sparse import I32, owners_of
 from streamhier.store.corpus import Corpus
-from streamhier.training.budget import Budget
-from streamhier.training.crossval import cross_validate
-from streamhier.training.plan import Job
-from streamhier.training.prepare import prepare
-from streamhier.training.scheduler import run_jobs
-from streamhier.training.source import Pool
+from streamhier.training.budget import TrainingBudget
+from streamhier.training.documents.rows import Pool
+from streamhier.training.planning.plan import Job
+from streamhier.training.planning.prepare import prepare
+from streamhier.training.solving.crossval import cross_validate
+from streamhier.training.solving.scheduler import run_jobs
 
 HITS, ERRORS = range(2)  # true positives; false positives and false negatives
 
 
 def analyze_depths(
-    corpus: Corpus, settings: Settings, budget: Budget, scratch: Path | None, n_threads: int, progress: Progress
+    corpus: Corpus, settings: Settings, budget: TrainingBudget, scratch: Path | None, n_threads: int, progress: Progress
 ) -> list[dict[str, float]]:
     """One row for each depth, from the virtual root's edges at depth 1 down."""
     context = prepare(corpus, settings, budget, None, scratch, n_threads, progress)

@@ -7,38 +7,49 @@ import numpy as np
 
 from streamhier.kernels.clusters import first_documents, write_centroids
 from streamhier.sparse import I32, I64, Lists, Rows, offsets_of, spans_within
-from streamhier.training.budget import MAX_READERS, NONZERO_BYTES, SAMPLE_DOCUMENTS, Budget, centroid_length
-from streamhier.training.postings import LabelDocuments
-from streamhier.training.source import TRAINING, Source
+from streamhier.training.budget import MAX_READERS, NONZERO_BYTES, SAMPLE_DOCUMENTS, TrainingBudget, centroid_length
+from streamhier.training.documents.postings import LabelDocuments
+from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.rows import TrainingRows
 
 
-def label_centroids(source: Source, labelled: LabelDocuments, labels: I32, budget: Budget, n_threads: int) -> Rows:
-    """One row for each of the labels. Held-out documents shape it only where the label has no others."""
+def label_centroids(
+    corpus_rows: TrainingRows,
+    roles: Roles,
+    labelled: LabelDocuments,
+    labels: I32,
+    budget: TrainingBudget,
+    n_threads: int,
+) -> Rows:
+    """Return a row for each of the labels. Held-out documents shape it only where the label has no others."""
     starts, stops = labelled.spans_of(labels)
     n_sampled = int(np.minimum(stops - starts, SAMPLE_DOCUMENTS).sum())
     samples = Lists(np.zeros(len(labels) + 1, np.int64), np.empty(n_sampled, np.int32))
-    first_documents(labelled.file.descriptor, starts, stops, source.roles == TRAINING, SAMPLE_DOCUMENTS, samples)
+    first_documents(labelled.file.descriptor, starts, stops, ~roles.is_held, SAMPLE_DOCUMENTS, samples)
     documents = samples.items[: samples.offsets[-1]]
-    sizes = np.add.reduceat(source.lengths[documents], samples.offsets[:-1], dtype=np.int64)
-    length = centroid_length(source.corpus.facts.n_leaves)
+    sizes = np.add.reduceat(corpus_rows.lengths[documents], samples.offsets[:-1], dtype=np.int64)
+    length = centroid_length(corpus_rows.corpus.facts.n_leaves)
     rooms = np.minimum(sizes, length)
     room = int(rooms.sum())
     centroids = Rows(np.zeros(len(labels) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     free_bytes, thread_bytes = budget.working_bytes - budget.centroid_bytes, budget.centroid_thread_bytes
     n_threads = int(np.clip((free_bytes - budget.kept_bytes) // (4 * thread_bytes), 1, min(n_threads, MAX_READERS)))
     pool_bytes = free_bytes - (n_threads - 1) * thread_bytes
-    fits = source.keeps_all or source.corpus.facts.n_nonzeros + 4 * source.n_documents <= pool_bytes // NONZERO_BYTES
+    fits = (
+        corpus_rows.keeps_all
+        or corpus_rows.corpus.facts.n_nonzeros + 4 * corpus_rows.n_documents <= pool_bytes // NONZERO_BYTES
+    )
     costs = offsets_of(sizes + 4 * np.diff(samples.offsets))
     for start, stop in spans_within(costs, int(costs[-1]) if fits else pool_bytes // NONZERO_BYTES):
         wanted = documents[samples.offsets[start] : samples.offsets[stop]]
-        is_wanted = np.zeros(source.n_documents, bool)
+        is_wanted = np.zeros(corpus_rows.n_documents, bool)
         is_wanted[wanted] = True
-        pool = source.pool_with(np.flatnonzero(is_wanted).astype(np.int32), n_threads)
-        rows = wanted if source.kept else (np.cumsum(is_wanted, dtype=np.int32) - np.int32(1))[wanted]
+        pool = corpus_rows.pool_with(np.flatnonzero(is_wanted).astype(np.int32), n_threads)
+        rows = wanted if corpus_rows.kept else (np.cumsum(is_wanted, dtype=np.int32) - np.int32(1))[wanted]
         members = Lists(samples.offsets[start : stop + 1] - samples.offsets[start], rows)
         bounds = np.searchsorted(costs[start:stop], np.linspace(costs[start], costs[stop], n_threads + 1))
         out = centroids._replace(offsets=centroids.offsets[start:])
-        write_in_parts(pool.rows, members, bounds, offsets_of(rooms[start:stop]), length, source.n_features, out)
+        write_in_parts(pool.rows, members, bounds, offsets_of(rooms[start:stop]), length, corpus_rows.n_features, out)
         del pool
     return centroids
 

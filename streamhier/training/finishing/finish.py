@@ -10,13 +10,13 @@ from streamhier.progress import Progress
 from streamhier.sparse import offsets_of
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
-from streamhier.store.model import Model, Tasks, Weights, read_centroids, write_model
+from streamhier.store.model import Model, read_centroids, write_model
 from streamhier.store.replace import building, move_into_place
 from streamhier.store.segments import TASK_COLUMNS, open_segment, segment_name
+from streamhier.store.weights import Tasks, Weights
 from streamhier.training.budget import n_candidates_for
-from streamhier.training.scoring import fit_and_score
-from streamhier.training.source import LEFT_OUT, Source
-from streamhier.training.tasks import Context
+from streamhier.training.context import Context
+from streamhier.training.finishing.scoring import fit_and_score
 from streamhier.training.workfolder import WorkFolder, remove_leftovers
 
 
@@ -24,26 +24,26 @@ def assemble(
     context: Context, folder: WorkFolder, progress: Progress
 ) -> tuple[Model, dict[int, GroupReader], dict[str, Any]]:
     """The model, its segments by their first tasks, and its facts. Writes nothing."""
-    source, started = context.source, time.perf_counter()
+    started = time.perf_counter()
     layout, jobs = GroupReader(folder.work.child("layout")), context.plan.jobs(context.budget)
     segments = {job.first_task: open_segment(folder.work, job.first_task) for job in jobs}
     table = np.concatenate([np.empty(0, np.int64), *(segment.get("tasks") for segment in segments.values())])
     columns = dict(zip(TASK_COLUMNS, table.reshape(-1, len(TASK_COLUMNS)).T, strict=True))
     steps = np.exp2(columns["exponent"]).astype(np.float32)
     model = Model(
-        source.settings,
+        context.settings,
         context.forest,
         Tasks(context.plan.nodes, offsets_of(columns["n_weights"]), steps, columns["passing"].astype(np.uint16)),
         Weights(np.array(list(segments), np.int64), lambda first_task, name: segments[first_task].array(name)),
-        source.idf,
+        context.space.idf,
         context.document_counts,
-        n_candidates_for(source.corpus.facts, source.settings),
+        n_candidates_for(context.corpus.facts, context.settings),
         read_centroids(layout),
         calibration=None,
     )
     trim_heap()
     model, holdout = fit_and_score(context, model, list(segments.values()), progress)
-    corpus_facts = source.corpus.facts
+    corpus_facts = context.corpus.facts
     facts = {
         "recipe": vars(folder.recipe),
         "text": corpus_facts.text,
@@ -51,7 +51,7 @@ def assemble(
         "n_categories": corpus_facts.n_categories,
         "n_edges": corpus_facts.n_edges,
         "n_leaves": int(np.count_nonzero(context.document_counts)),
-        "n_documents": int(np.count_nonzero(source.roles)) - len(source.documents_in(LEFT_OUT)),
+        "n_documents": int(np.count_nonzero(context.roles.is_trained)),
         "n_capped": int(columns["n_capped"].sum()),
         "holdout": holdout,
         "segment_seconds": [round(segment.facts["seconds"], 4) for segment in segments.values()],
@@ -62,25 +62,23 @@ def assemble(
 
 
 def finish(context: Context, folder: WorkFolder, progress: Progress) -> None:
-    source, (model, segments, facts) = context.source, assemble(context, folder, progress)
+    model, segments, facts = assemble(context, folder, progress)
     progress.start("Writing the model")
     if folder.model.is_hdf5:
         with building(folder.model) as built:
-            write_store(built, source, model, segments, facts)
+            write_store(built, context, model, segments, facts)
     else:
         GroupWriter(folder.work.child("weights")).commit("weights", {})  # so that plain Zarr finds the segments
-        write_store(folder.work, source, model, segments, facts)
+        write_store(folder.work, context, model, segments, facts)
         if folder.work != folder.model:
             move_into_place(folder.work, folder.model)
     remove_leftovers(folder.model)
 
 
 def write_store(
-    location: Location, source: Source, model: Model, segments: dict[int, GroupReader], facts: dict[str, Any]
+    location: Location, context: Context, model: Model, segments: dict[int, GroupReader], facts: dict[str, Any]
 ) -> None:
-    corpus = source.corpus.group
-    feature_ids = np.empty(source.n_features, np.uint64)
-    feature_ids[source.ranks] = corpus.get("features/ids")
+    corpus = context.corpus.group
     with GroupWriter(location) as group:
         for name in corpus.records:
             if name.startswith("taxonomy/"):
@@ -92,4 +90,4 @@ def write_store(
                     group.copy(name, segment.array(part))
                 else:  # it is in its place already
                     group.records[name] = segment.records[part]
-        group.commit("model", facts | write_model(group, model, feature_ids))
+        group.commit("model", facts | write_model(group, model, context.space.ids))

@@ -6,34 +6,41 @@ from streamhier.hierarchy.forest import Forest
 from streamhier.hierarchy.given import graph_over
 from streamhier.progress import Progress
 from streamhier.sparse import I32, Rows, offsets_of
-from streamhier.training.budget import Budget
-from streamhier.training.centroids import label_centroids
-from streamhier.training.postings import LabelDocuments
-from streamhier.training.reshape import Reshaper
-from streamhier.training.source import Source
+from streamhier.store.corpus import Corpus
+from streamhier.training.budget import TrainingBudget
+from streamhier.training.documents.postings import LabelDocuments
+from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.rows import TrainingRows
+from streamhier.training.layout.centroids import label_centroids
+from streamhier.training.layout.reshape import Reshaper
 
 NO_EDGES = np.empty(0, np.int32)
 
 
 def choose_forest(
-    source: Source, labelled: LabelDocuments, budget: Budget, n_threads: int, progress: Progress
+    rows: TrainingRows,
+    roles: Roles,
+    labelled: LabelDocuments,
+    budget: TrainingBudget,
+    n_threads: int,
+    progress: Progress,
 ) -> tuple[Forest, Rows | None]:
-    """The forest and, if the model is to keep them, each category's centroid."""
-    settings, labels, n_categories = source.settings, labelled.labels, labelled.n_categories
-    parents, children = source.corpus.taxonomy().acyclic_edges()
+    """Return the forest and, if the model is to keep them, each category's centroid."""
+    settings, labels, n_categories = budget.settings, labelled.labels, labelled.n_categories
+    parents, children = rows.corpus.taxonomy().acyclic_edges()
     if settings.graph == "reshaped":
-        parents, children = smallest_parents(parents, children, documents_under_categories(source, labelled))
+        parents, children = smallest_parents(parents, children, documents_under_categories(rows.corpus, labelled))
     forests = [graph_over(parents, children, labels, n_categories)]
     del parents, children
     if not budget.centroid_values:
         return forests[0], None
 
     progress.start("Shaping the graph")
-    centroids = label_centroids(source, labelled, labels, budget, n_threads)
+    centroids = label_centroids(rows, roles, labelled, labels, budget, n_threads)
     seeds = np.random.default_rng(settings.seed).integers(2**63, size=1 + settings.learned_trees).tolist()
 
     def reshaper(tree: Forest) -> Reshaper:
-        return Reshaper(tree, labels, centroids, source.n_features, settings.max_children)
+        return Reshaper(tree, labels, centroids, rows.n_features, settings.max_children)
 
     if settings.graph == "reshaped":
         forests = [reshaper(forests[0]).reshape(seeds[0])]
@@ -46,9 +53,9 @@ def choose_forest(
     return Forest.join(forests), Rows(offsets_of(lengths), centroids.features[used], centroids.values[used])
 
 
-def documents_under_categories(source: Source, labelled: LabelDocuments) -> np.ndarray:
+def documents_under_categories(corpus: Corpus, labelled: LabelDocuments) -> np.ndarray:
     """For each category, the documents of the leaves under it, from the corpus's node → leaves index."""
-    group = source.corpus.group
+    group = corpus.group
     starts, stops = group.get("index/run_starts"), group.get("index/run_stops")
     at_starts, at_stops = np.zeros(len(starts), np.int64), np.zeros(len(starts), np.int64)
     first = total = 0

@@ -1,0 +1,67 @@
+"""A model's tasks and their weights, to the store and back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamhier.sparse import F32, I16, I32, I64, U16, U32
+from streamhier.store.arrays import ArrayReader
+from streamhier.store.group import GroupReader, GroupWriter
+from streamhier.store.segments import segment_name
+
+
+class Tasks(NamedTuple):
+    """An entry for each task. A node's tasks follow each other, each with the next LANES of its children."""
+
+    nodes: I32
+    offsets: I64  # of the task's weights, counting through all segments
+    steps: F32  # a stored value times this is the weight
+    passing: U16  # the lanes whose edges always pass
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weights of all tasks, as if the segments were one array of keys and one of values."""
+
+    first_tasks: I64  # of each segment
+    open_array: Callable[[int, str], ArrayReader]  # by a segment's first task, and "keys" or "values"
+
+    def read_into(
+        self, keys: U32, values: I16, offsets: I64, start: int, readers: dict[int, list[ArrayReader]]
+    ) -> None:
+        """Fill both arrays from the weight `start` on. `readers` keeps the caller's last chunks between calls."""
+        segment_starts = offsets[self.first_tasks]
+        while len(keys):
+            segment = int(np.searchsorted(segment_starts, start, "right")) - 1
+            if segment not in readers:
+                readers.clear()
+                readers[segment] = [
+                    self.open_array(int(self.first_tasks[segment]), name) for name in ("keys", "values")
+                ]
+            skip = start - int(segment_starts[segment])
+            n_read = min(len(keys), len(readers[segment][0]) - skip)
+            readers[segment][0].read_into(keys[:n_read], skip)
+            readers[segment][1].read_into(values[:n_read], skip)
+            keys, values, start = keys[n_read:], values[n_read:], start + n_read
+
+
+def write_tasks(group: GroupWriter, tasks: Tasks, weights: Weights) -> dict[str, Any]:
+    """Write the table of tasks, and return the facts that belong in the manifest."""
+    for name, values in tasks._asdict().items():
+        group.put(f"tasks/{name}", values)
+    return {
+        "n_weights": int(tasks.offsets[-1]),
+        "largest_task": int(np.diff(tasks.offsets).max(initial=0)),
+        "segments": weights.first_tasks.tolist(),
+    }
+
+
+def read_tasks(group: GroupReader) -> Tasks:
+    return Tasks(*(group.get(f"tasks/{name}") for name in Tasks._fields))
+
+
+def read_weights(group: GroupReader) -> Weights:
+    first_tasks = np.array(group.facts["segments"], np.int64)
+    return Weights(first_tasks, lambda first_task, name: group.array(f"weights/{segment_name(first_task)}/{name}"))

@@ -1,0 +1,42 @@
+"""Reading chosen documents of a corpus, in pieces of a bounded size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamhier.sparse import I32, Lists, chosen_spans, offsets_of
+from streamhier.store.corpus import Corpus, DocumentReader
+
+PIECE_SIZE = 1 << 18  # non-zeros and rows read at a time
+
+
+class Pieces:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self.lengths = corpus, np.diff(corpus.group.get("documents/offsets")).astype(np.int32)
+        ends = np.cumsum(self.lengths + 1, dtype=np.int64)
+        cuts = np.searchsorted(ends, np.arange(PIECE_SIZE, ends[-1], PIECE_SIZE))
+        self.bounds = np.unique(np.concatenate([[0], cuts, [len(ends)]])).astype(np.int32)
+
+    def of(self, documents: I32) -> Iterator[tuple[int, int, I32]]:
+        """Cut ascending documents into pieces that are quick to read: a range, and the documents within it."""
+        for chosen in np.split(documents, np.searchsorted(documents, self.bounds[1:-1])):
+            if len(chosen):
+                yield int(chosen[0]), int(chosen[-1]) + 1, chosen
+
+    def labels_of(self, documents: I32) -> Lists:
+        """Return the labels of these ascending documents."""
+        reader, counts, labels = DocumentReader(self.corpus), [np.empty(0, np.int64)], [np.empty(0, np.int32)]
+        for start, stop, chosen in self.of(documents):
+            piece = reader.labels(start, stop)
+            offsets, places = chosen_spans(piece.offsets, chosen - start)
+            counts.append(np.diff(offsets))
+            labels.append(piece.items[places])
+        return Lists(offsets_of(np.concatenate(counts)), np.concatenate(labels))
+
+    def feature_counts(self, without: I32) -> I32:
+        """Return, for each of the corpus's features, how many documents have it besides these ascending ones."""
+        counts, reader = self.corpus.group.get("features/document_counts"), DocumentReader(self.corpus)
+        for start, stop, chosen in self.of(without):
+            rows = reader.rows(start, stop)
+            np.subtract.at(counts, rows.features[chosen_spans(rows.offsets, chosen - start)[1]], np.int32(1))
+        return counts

@@ -1,0 +1,85 @@
+"""Reading a corpus's documents as weighted rows in a model's feature numbers."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.features.space import FeatureSpace
+from streamhier.kernels.rows import copy_rows
+from streamhier.sparse import I32, Rows, offsets_of
+from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.training.documents.pieces import Pieces
+from streamhier.training.documents.roles import Roles
+
+KEEP_NUMBERS = np.empty(0, np.int32)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows of some documents, in memory."""
+
+    documents: I32  # ascending
+    rows: Rows
+
+
+class TrainingRows:
+    def __init__(self, pieces: Pieces, space: FeatureSpace, keeps_all: bool = False) -> None:
+        """With `keeps_all`, the first pool has every document, and serves for the rest of the run."""
+        self.pieces, self.space, self.keeps_all = pieces, space, keeps_all
+        self.corpus, self.lengths = pieces.corpus, pieces.lengths
+        self.numbers = space.numbers_of(self.corpus.group.get("features/ids"))
+        self.n_documents, self.n_features = len(self.lengths), len(space)
+        self.kept: Pool | None = None
+
+    @classmethod
+    def fitted(cls, corpus: Corpus, settings: Settings, roles: Roles, keeps_all: bool = False) -> "TrainingRows":
+        """Return the rows in a feature space that is fitted on all documents but those left out."""
+        pieces, left_out = Pieces(corpus), roles.left_out
+        counts, n_fitted = pieces.feature_counts(left_out), corpus.facts.n_documents - len(left_out)
+        space = FeatureSpace.fit(corpus.facts.text, corpus.group.get("features/ids"), counts, n_fitted, settings)
+        return cls(pieces, space, keeps_all)
+
+    def fill(self, reader: DocumentReader, documents: I32, rows: Rows) -> None:
+        """Read these documents into the places that `rows.offsets` gives."""
+        done = 0
+        for start, stop, chosen in self.pieces.of(documents):
+            target = rows._replace(offsets=rows.offsets[done : done + len(chosen) + 1])
+            copy_rows(reader.rows(start, stop), chosen - np.int32(start), self.numbers, target)
+            self.space.weigh(target)
+            done += len(chosen)
+
+    def empty_rows(self, documents: I32) -> Rows:
+        offsets = offsets_of(self.lengths[documents])
+        return Rows(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
+
+    def stream(self, documents: I32) -> Iterator[Rows]:
+        """Yield the rows of ascending documents, a piece at a time."""
+        reader = DocumentReader(self.corpus)
+        for _, _, chosen in self.pieces.of(documents):
+            rows = self.empty_rows(chosen)
+            self.fill(reader, chosen, rows)
+            yield rows
+
+    def pool_with(self, documents: I32, n_readers: int) -> Pool:
+        """Return a pool that has these ascending documents, and perhaps others."""
+        if self.keeps_all and self.kept is None:
+            self.kept = self.load(np.arange(self.n_documents, dtype=np.int32), n_readers)
+        return self.kept or self.load(documents, n_readers)
+
+    def load(self, documents: I32, n_readers: int) -> Pool:
+        """Return the rows of just these ascending documents, read in one sweep over the corpus."""
+        rows = self.empty_rows(documents)
+        if self.kept:
+            copy_rows(self.kept.rows, documents, KEEP_NUMBERS, rows)
+            return Pool(documents, rows)
+        bounds = np.linspace(0, len(documents), n_readers + 1).astype(int)
+
+        def fill_part(start: int, stop: int) -> None:
+            self.fill(DocumentReader(self.corpus), documents[start:stop], rows._replace(offsets=rows.offsets[start:]))
+
+        with ThreadPoolExecutor(n_readers) as threads:
+            list(threads.map(fill_part, bounds[:-1], bounds[1:]))
+        return Pool(documents, rows)

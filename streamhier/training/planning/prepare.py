@@ -1,0 +1,81 @@
+"""Everything that comes before solving: the forest, its index and the plan, made once and kept for a resume."""
+
+import time
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from streamhier.config import Settings
+from streamhier.progress import Progress
+from streamhier.store.corpus import Corpus
+from streamhier.store.group import GroupWriter
+from streamhier.store.location import Location
+from streamhier.store.model import read_forest, write_centroids, write_forest
+from streamhier.training.budget import TrainingBudget
+from streamhier.training.context import Context
+from streamhier.training.documents.postings import ForestIndex, LabelDocuments
+from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.rows import TrainingRows
+from streamhier.training.layout.choose import choose_forest
+from streamhier.training.planning.plan import Plan
+from streamhier.training.workfolder import committed
+
+USUAL_NONZEROS = 128  # of a document; up to here the setting `min_weight` holds as it is
+
+
+def min_weight_for(rows: TrainingRows, settings: Settings) -> float:
+    """Scale the setting: weights shrink as rows get longer, and as their length spreads over more features."""
+    spread = max(1.0, rows.corpus.facts.n_nonzeros / rows.n_documents / USUAL_NONZEROS) ** 0.5
+    if settings.weighting != "none":
+        return settings.min_weight / spread
+    first = next(rows.stream(np.arange(rows.pieces.bounds[1], dtype=np.int32)))
+    length = float(np.sqrt(np.square(first.values, dtype=np.float64).sum() / (len(first.offsets) - 1)))
+    return settings.min_weight / spread / max(1.0, length)
+
+
+def prepare(
+    corpus: Corpus,
+    settings: Settings,
+    budget: TrainingBudget,
+    work: Location | None,
+    scratch: Path | None,
+    n_threads: int,
+    progress: Progress,
+) -> Context:
+    """Takes the layout from the folder `work` if it is there, and puts it there otherwise."""
+    progress.start("Planning")
+    started = time.perf_counter()
+    roles = Roles.of(corpus, settings)
+    rows = TrainingRows.fitted(corpus, settings, roles, budget.keeps_corpus)
+    labelled, min_weight = LabelDocuments(corpus, roles.is_trained, scratch), min_weight_for(rows, settings)
+    if work and (layout := committed(work.child("layout"), "layout")):
+        forest = read_forest(layout)
+        index, plan = ForestIndex(forest, labelled), Plan(*(layout.get(f"plan/{field.name}") for field in fields(Plan)))
+        return Context(
+            settings,
+            roles,
+            rows,
+            forest,
+            index,
+            plan,
+            budget,
+            scratch,
+            labelled.document_counts(),
+            min_weight,
+            n_threads,
+        )
+
+    forest, centroids = choose_forest(rows, roles, labelled, budget, n_threads, progress)
+    index = ForestIndex(forest, labelled)
+    plan = Plan.of(forest, index, rows.lengths, budget)
+    if work:
+        with GroupWriter(work.child("layout")) as group:
+            write_forest(group, forest)
+            write_centroids(group, centroids)
+            for field in fields(Plan):
+                group.put(f"plan/{field.name}", getattr(plan, field.name))
+            group.commit("layout", {"seconds": round(time.perf_counter() - started, 3)}, durable=False)
+    return Context(
+        settings, roles, rows, forest, index, plan, budget, scratch, labelled.document_counts(), min_weight, n_threads
+    )

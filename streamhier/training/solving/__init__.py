@@ -1,0 +1,1 @@
+"""Step 3 of training: solve the tasks, and commit their weights as segments."""
