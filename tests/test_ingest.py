@@ -15,12 +15,10 @@ from streamhier.api.ingest import ingest, ingest_data
 from streamhier.errors import InputError, MemoryLimitError, SettingsError, StoreError
 from streamhier.formats.options import text_settings
 from streamhier.formats.text import documents_of_texts
-from streamhier.ingestion import corpus as corpus_module
-from streamhier.ingestion import files, labels, vocabulary
-from streamhier.ingestion.budget import Budget
-from streamhier.ingestion.features import RowWriter
-from streamhier.sparse import Rows
-from streamhier.store.corpus import Corpus
+from streamhier.ingestion import files, index, vocabulary
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.store import corpus_parts, corpus_texts
+from streamhier.store.corpus import Corpus, DocumentReader
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
 from tests.ingesting import Heard, contents_of, edges_of, ingested, refusal, rows_in, saved
@@ -67,9 +65,9 @@ def test_the_corpus_holds_the_documents_in_order_and_counts_what_was_settled(tmp
 @pytest.mark.parametrize("seed", range(8))
 def test_the_index_agrees_with_brute_force(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(files, "PIECE_BYTES", 100)
-    monkeypatch.setattr(labels, "PIECE", 7)
-    monkeypatch.setattr(corpus_module, "SMALLEST_WINDOW_BYTES", 40)
-    monkeypatch.setattr(Budget, "free_bytes", lambda self: 0)
+    monkeypatch.setattr(index, "PIECE", 7)
+    monkeypatch.setattr(index, "SMALLEST_WINDOW_BYTES", 40)
+    monkeypatch.setattr(IngestBudget, "free_bytes", lambda self: 0)
     monkeypatch.setattr("streamhier.formats.source.HEAD_LENGTH", 100)
     rng = np.random.default_rng(seed)
     hierarchy = "".join(f"{parent} {child}\n" for parent, child in rng.integers(0, 60, (20 + 15 * seed, 2)))
@@ -110,18 +108,48 @@ def test_a_very_deep_or_wide_hierarchy(tmp_path, is_chain):
 
 def test_offsets_past_32_bits_stay_exact(tmp_path):
     with GroupWriter(Location.of(tmp_path / "a.h5")) as group:
-        rows = RowWriter(group)
-        rows.features.length = 2**32 + 1
-        rows.append(Rows(np.array([0, 1, 3]), np.zeros(3, np.int32), np.ones(3, np.float32)))
-        del group.open_arrays["documents/features"]
+        rows = corpus_parts.ListWriter(group, corpus_parts.ROWS, 0)
+        for offsets in ([0, 2**32 + 1], [0, 1, 3]):
+            rows.append(np.array(offsets), np.zeros(3, np.int32), np.ones(3, np.float32))
+        rows.finish()
         group.commit("corpus", {})
-    assert GroupReader(tmp_path / "a.h5").get("documents/offsets").tolist() == [0, 2**32 + 2, 2**32 + 4]
+    assert GroupReader(tmp_path / "a.h5").get("parts/0/offsets").tolist() == [0, 2**32 + 1, 2**32 + 2, 2**32 + 4]
 
 
-def test_documents_without_ids_are_numbered_among_those_with(tmp_path):
-    plain, with_ids = saved(tmp_path, "1 1:1\n2 1:1\n", "a"), saved(tmp_path, "Id,Data\nx,1 1:1\n", "b")
-    ingest([plain, with_ids, plain], corpus=tmp_path / "c.h5")
-    assert list(Corpus(tmp_path / "c.h5").group.get_strings("documents/ids")) == ["1", "2", "x", "4", "5"]
+def test_a_key_comes_from_the_id_or_else_from_the_content_and_labels(tmp_path):
+    plain = saved(tmp_path, "1,2 1:1\n2,1,2 1:1\n1 1:1\n1,2 1:2\n", "a")
+    with_ids = saved(tmp_path, "Id,Data\nx,1 1:1\nx,2 2:1\ny,1 1:1\n", "b")
+    ingest([plain, with_ids], corpus=tmp_path / "c.h5", progress=(heard := Heard()))
+    corpus = Corpus(tmp_path / "c.h5")
+    assert list(corpus.ids()) == ["", "", "", "", "x", "x", "y"]
+    keys, contents = corpus.keys().tolist(), corpus.content_hashes().tolist()
+    assert [keys.index(key) for key in keys] == [0, 0, 2, 3, 4, 4, 6]
+    assert [contents.index(content) for content in contents] == [0, 0, 0, 3, 0, 5, 0]
+    assert heard.warnings[0].startswith("1 document repeats an earlier id ('x')")
+    assert ingested(tmp_path, "0 5:1\n2,1 1:1\n").keys()[1] == keys[0]
+    assert not corpus.has_texts
+
+
+@pytest.mark.parametrize("store", ["corpus.zarr", "corpus.h5"])
+def test_any_range_of_documents_reads_across_parts(tmp_path, monkeypatch, store):
+    monkeypatch.setattr(corpus_parts, "PART_DOCUMENTS", 7)
+    monkeypatch.setattr(corpus_texts, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(files, "PIECE_BYTES", 1000)
+    texts = ["" if 7 <= n < 14 else " ".join(f"wörd{word}" for word in range(n)) for n in range(30)]
+    ids = [f"d{n}" for n in range(30)]
+    content = "id,text,labels\n" + "".join(f"{ids[n]},{texts[n]},{n % 3}|x\n" for n in range(30))
+    ingest(saved(tmp_path, content, "train.csv"), corpus=tmp_path / store)
+    corpus = Corpus(tmp_path / store)
+    reader, contents = DocumentReader(corpus), contents_of(corpus)
+    assert corpus.has_texts and len(corpus.parts) == 5
+    assert [row for _, row in contents] == rows_in([documents_of_texts(texts, corpus.facts.text)])
+    assert corpus.lengths().tolist() == [len(row) for _, row in contents]
+    assert corpus.text_lengths().tolist() == [len(text.encode()) for text in texts]
+    assert (corpus.label_counts().tolist(), corpus.added_in().tolist()) == ([2] * 30, [0] * 30)
+    for start, stop in [(0, 30), (7, 14), (6, 8), (13, 29), (30, 30), (3, 3), (20, 21)]:
+        assert list(reader.texts(start, stop)) == texts[start:stop]
+        assert list(reader.ids(start, stop)) == ids[start:stop]
+        assert reader.labels(start, stop).items[::2].tolist() == [n % 3 for n in range(start, stop)]
 
 
 def test_paths_as_labels_make_the_hierarchy(tmp_path):
@@ -205,7 +233,7 @@ def test_a_finished_corpus_is_replaced_only_on_request_and_only_by_a_whole_one(t
 
 def test_a_damaged_corpus_is_not_up_to_date(tiny):
     ingest(tiny / "train.txt", corpus=tiny / "corpus.zarr")
-    (tiny / "corpus.zarr/documents/values/c.0").unlink()
+    (tiny / "corpus.zarr/parts/0/values/c.0").unlink()
     message = refusal(ingest, tiny / "train.txt", corpus=tiny / "corpus.zarr")
     assert "damaged" in message and "--overwrite" in message
 

@@ -56,7 +56,7 @@ def test_a_finished_model_is_replaced_only_on_request_and_its_neighbours_stay(fo
 
 def test_a_lost_object_is_noticed(folder, s3):
     s3.put(str(folder / "corpus.zarr"), "bucket/damaged.zarr", recursive=True)
-    s3.rm_file("bucket/damaged.zarr/documents/values/c.0")
+    s3.rm_file("bucket/damaged.zarr/parts/0/values/c.0")
     with pytest.raises(StoreError, match="is damaged"):
         verify("s3://bucket/damaged.zarr")
 

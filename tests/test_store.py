@@ -105,7 +105,9 @@ def test_offsets_past_32_bits_stay_exact(location):
     record = arrays.ArrayRecord("<i4", 2**33, chunk_length, Hashes())
     huge = SimpleNamespace(records={"huge": record}, read_raw=read_raw)
     group = SimpleNamespace(array=lambda name: small.array(name) if name in small else arrays.ArrayReader(huge, "huge"))
-    rows = DocumentReader(SimpleNamespace(group=group)).rows(1, 3)
+    reader = DocumentReader(SimpleNamespace(group=small, spans=lambda first, last: [("documents/", first, last)]))
+    reader.reader = lambda prefix, name: group.array(prefix + name)
+    rows = reader.rows(1, 3)
     assert rows.offsets.tolist() == [0, 3, 2000]
     assert rows.features.tolist() == [(start + place) % 251 for place in range(2000)]
 

@@ -15,7 +15,7 @@ from streamhier.formats.documents import Row, text_pieces
 from streamhier.formats.matching import Matcher
 from streamhier.formats.matrix import documents_of_matrix
 from streamhier.formats.options import Reading
-from streamhier.ingestion.budget import Budget
+from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.corpus import CorpusWriter
 from streamhier.ingestion.files import read_categories
 from streamhier.ingestion.pipeline import PIECE_BYTES
@@ -68,7 +68,7 @@ def text_rows(texts: Iterable[Any], labels: LabelLists) -> Iterator[Row]:
     labels.check_used_up()
 
 
-def categories_of(hierarchy: str | Iterable[Any] | None, names: Mapping[Any, str], budget: Budget) -> Categories:
+def categories_of(hierarchy: str | Iterable[Any] | None, names: Mapping[Any, str], budget: IngestBudget) -> Categories:
     categories = read_categories(hierarchy if isinstance(hierarchy, str) else None, None, Reading(), budget)
     for number, pair in enumerate(() if hierarchy is None or isinstance(hierarchy, str) else hierarchy, 1):
         try:
@@ -96,7 +96,7 @@ def ingest_arrays(
     target: Target,
 ) -> dict[str, Any]:
     """Write the corpus and return its facts. `text` applies unless the documents are a matrix."""
-    budget = Budget(target.limit)
+    budget = IngestBudget(target.limit)
     categories = categories_of(hierarchy, names, budget)
     lists = LabelLists(labels, categories)
     is_matrix = hasattr(documents, "tocsr")
@@ -104,7 +104,7 @@ def ingest_arrays(
     if is_matrix:
         pieces = matrix_pieces(documents.tocsr(), lists)
     else:
-        pieces = text_pieces(text_rows(documents, lists), text, PIECE_BYTES)
+        pieces = text_pieces(text_rows(documents, lists), text, PIECE_BYTES, numbers_rows=False)
     with CorpusWriter(target, categories, None if is_matrix else text, budget) as writer:
         writer.add_all(pieces, "the documents")
         return writer.commit(may_be_numeric=lists.are_integers)

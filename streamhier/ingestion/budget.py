@@ -8,7 +8,7 @@ from streamhier.memory import BASE_BYTES, MB, Limit, format_size
 GROWTH = 30  # the most memory that a byte of input takes on its way: it may be a term, held twice in sorting
 
 
-class Budget:
+class IngestBudget:
     """The bytes that each part of the work holds. A part asks before it grows."""
 
     def __init__(self, limit: Limit) -> None:
@@ -37,3 +37,6 @@ class Budget:
                     f"a memory limit of {format_size(self.limit.n_bytes)} is too small for this input's {largest}. "
                     f"What has been read so far needs --mem-limit {-(-needed // MB)}M, and the rest may need more"
                 )
+
+
+Budget = IngestBudget

@@ -1,4 +1,4 @@
-"""Writing a corpus from pieces of labelled documents, wherever they come from."""
+"""Writing a new corpus from pieces of labelled documents, wherever they come from."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -7,87 +7,98 @@ from typing import Any
 import numpy as np
 
 from streamhier.errors import InputError
-from streamhier.formats.batch import Batch, Piece
+from streamhier.formats.batch import Piece
 from streamhier.formats.categories import Categories
-from streamhier.ingestion.budget import Budget
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.doubts import doubts_about
-from streamhier.ingestion.features import AllFeatures, RowWriter
-from streamhier.ingestion.labels import LabelWriter
+from streamhier.ingestion.features import AllFeatures
+from streamhier.ingestion.identity import HashedBatch, hashes_of, keys_of
+from streamhier.ingestion.index import IndexWriter
+from streamhier.ingestion.labels import LabelMover, renumbered
 from streamhier.ingestion.pipeline import run_pieces
+from streamhier.ingestion.repeats import RepeatedIds
+from streamhier.ingestion.spool import Spool
 from streamhier.ingestion.target import Target
 from streamhier.ingestion.vocabulary import CommonestFeatures
-from streamhier.memory import MB
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import Documents, Strings
+from streamhier.sparse import I32, I64, Lists
+from streamhier.store.corpus_parts import PartsWriter, facts_of_parts
 from streamhier.store.group import GroupWriter
 from streamhier.store.taxonomy import write_taxonomy
 
 MOST_DOCUMENTS = 2**31 - 1
-SMALLEST_WINDOW_BYTES = 16 * MB  # of the index; sweeping the labels takes as much again
 
 
-class IdWriter:
-    """Writes documents' ids, once one has any. Documents without get their number, counted from 1."""
+def check_count(n_documents: int) -> None:
+    if n_documents > MOST_DOCUMENTS:
+        raise InputError(f"there are more than {MOST_DOCUMENTS:,} documents, which is the limit")
 
-    def __init__(self, group: GroupWriter) -> None:
-        self.group, self.n_written = group, 0
 
-    def add(self, documents: Documents, n_before: int) -> None:
-        if not len(documents) or (documents.ids is None and not self.n_written):
-            return
-        if not self.n_written:
-            self.offsets = self.group.appender("documents/ids/offsets", np.int64)
-            self.data = self.group.appender("documents/ids/data", np.uint8)
-            self.offsets.append(np.zeros(1, np.int64))
-        n_numbered = n_before + (len(documents) if documents.ids is None else 0)
-        for start in range(self.n_written, n_numbered, 1 << 16):
-            self.append(Strings.of(map(str, range(start + 1, min(start + (1 << 16), n_numbered) + 1))))
-        if documents.ids is not None:
-            self.append(documents.ids)
-
-    def append(self, ids: Strings) -> None:
-        self.offsets.append(ids.offsets[1:] + self.data.length)
-        self.data.append(ids.data)
-        self.n_written += len(ids)
+def facts_of_taxonomy(taxonomy: Taxonomy, counts: I64) -> dict[str, Any]:
+    """Return the facts that follow from the taxonomy and each category's count of documents."""
+    has_children = np.zeros(taxonomy.n_categories, bool)
+    has_children[taxonomy.acyclic_edges()[0]] = True
+    return {
+        "n_categories": taxonomy.n_categories,
+        "n_edges": len(taxonomy.parents),
+        "n_leaves": int(np.count_nonzero(counts)),
+        "n_inner_labels": int(np.count_nonzero(counts[has_children])),
+        "n_cycle_edges": int(taxonomy.closes_cycle.sum()),
+        "numeric_ids": taxonomy.numeric_ids,
+    }
 
 
 class CorpusWriter(ExitStack):
-    """Writes one corpus. `text` holds the tokeniser's settings, or is None for numeric documents."""
+    """Writes one corpus. `text` holds the tokeniser's settings, or is None for numeric documents.
 
-    def __init__(self, target: Target, categories: Categories, text: dict[str, Any] | None, budget: Budget) -> None:
+    Labels and keys wait in a scratch file until the categories are all known.
+    """
+
+    def __init__(
+        self, target: Target, categories: Categories, text: dict[str, Any] | None, budget: IngestBudget
+    ) -> None:
         super().__init__()
         self.target, self.categories, self.text, self.budget = target, categories, text, budget
-        label_file = self.enter_context(ScratchFile(target.scratch_dir))
+        self.file = self.enter_context(ScratchFile(target.scratch_dir))
         self.group = self.enter_context(GroupWriter(target.location))
-        self.rows, self.ids = RowWriter(self.group), IdWriter(self.group)
-        self.labels = LabelWriter(self.group, label_file)
+        self.parts = PartsWriter(self.group)
+        self.waiting, self.repeats = Spool(self.file), RepeatedIds(self.file)
+        self.n_documents = self.n_labels = 0
         self.features: AllFeatures | CommonestFeatures
         if text is None:
-            self.features = AllFeatures(self.rows, budget)
+            self.features = AllFeatures(self.parts.rows, budget)
         else:
             file = self.enter_context(ScratchFile(target.scratch_dir))
-            self.features = CommonestFeatures(self.rows, budget, file, text["max_features"])
+            self.features = CommonestFeatures(self.parts.rows, budget, file, text["max_features"])
 
-    def add(self, batch: Batch) -> None:
-        if self.labels.n_documents + len(batch.documents) > MOST_DOCUMENTS:
-            raise InputError(f"there are more than {MOST_DOCUMENTS:,} documents, which is the limit")
+    def add(self, batch: HashedBatch) -> None:
+        self.n_documents += len(batch.documents)
+        self.n_labels += len(batch.labels)
+        check_count(self.n_documents)
         self.features.add(batch.documents)
-        self.ids.add(batch.documents, self.labels.n_documents)
-        self.labels.add(batch.label_offsets, self.categories.numbers_of(batch.labels))
+        self.parts.ids.append(batch.ids.offsets, batch.ids.data)
+        if (texts := batch.documents.texts) is not None:
+            self.parts.texts.append(texts.offsets, texts.data)
+        self.repeats.add(batch.ids, batch.id_hashes)
+        numbers = self.categories.numbers_of(batch.labels).astype(np.int32)
+        self.waiting.append(batch.label_offsets, numbers, batch.id_hashes, batch.content_hashes)
 
     def add_all(self, pieces: Iterable[Piece], name: str) -> None:
-        """`name` stands for the input in messages."""
+        """Add the documents of all pieces. `name` stands for the input in messages."""
         run_pieces(pieces, self.add, self.target.n_threads, self.budget)
-        if not self.labels.n_labels:
-            found = "no document has a label" if self.labels.n_documents else "there are no documents"
+        if not self.n_labels:
+            found = "no document has a label" if self.n_documents else "there are no documents"
             raise InputError.at(name, None, f"{found}, so there is nothing to learn from")
 
     def commit(self, may_be_numeric: bool) -> dict[str, Any]:
         """Finish the corpus, and return its facts."""
         self.target.progress.start("Indexing")
         self.budget.release("longest document")
-        self.budget.hold("labels", 2 * SMALLEST_WINDOW_BYTES)
-        facts = self.finish_features() | self.finish_labels(may_be_numeric)
+        facts = self.finish_features()
+        if warning := self.repeats.warning(self.budget):
+            self.target.progress.warn(warning)
+        facts |= self.finish_labels(may_be_numeric) | facts_of_parts(self.parts.finish())
         facts |= {"text": self.text, "fingerprint": self.target.fingerprint}
         self.group.commit("corpus", facts)
         return facts
@@ -99,33 +110,33 @@ class CorpusWriter(ExitStack):
         n_dropped = self.features.n_dropped
         del self.features
         self.budget.release("distinct features")
-        return {
-            "n_features": len(ids),
-            "n_nonzeros": self.rows.features.length,
-            "longest_document": self.rows.longest,
-            "n_featureless": self.rows.n_featureless,
-            "n_dropped_features": n_dropped,
-        }
+        return {"n_features": len(ids), "n_dropped_features": n_dropped}
 
     def finish_labels(self, may_be_numeric: bool) -> dict[str, Any]:
         taxonomy, final = self.categories.taxonomy(may_be_numeric)
         write_taxonomy(self.group, taxonomy)
-        counts = self.labels.write_labels(final)
-        self.labels.write_index(taxonomy, final, counts, SMALLEST_WINDOW_BYTES + self.budget.free_bytes())
+        index = IndexWriter(self.file, taxonomy.n_categories, self.budget)
+        mover = LabelMover(taxonomy)
+        self.write_labels_and_keys(taxonomy, final, mover, index)
+        index.write(self.group, taxonomy)
         n_given = self.categories.n_given
         added = np.sort(final[n_given:] if n_given else final[:0])
-        unknown = added[counts[added] > 0]
-        for doubt in doubts_about(taxonomy, unknown, counts):
+        unknown = added[index.counts[added] > 0]
+        for doubt in doubts_about(taxonomy, unknown, index.counts):
             self.target.progress.warn(doubt)
-        return {
-            "n_documents": self.labels.n_documents,
-            "n_unlabelled": self.labels.n_unlabelled,
-            "n_labels": self.labels.n_labels,
-            "n_categories": taxonomy.n_categories,
-            "n_edges": len(taxonomy.parents),
-            "n_leaves": int(np.count_nonzero(counts)),
-            "n_inner_labels": int(np.count_nonzero(counts[np.unique(taxonomy.acyclic_edges()[0])])),
-            "n_unknown_labels": len(unknown),
-            "n_cycle_edges": int(taxonomy.closes_cycle.sum()),
-            "numeric_ids": taxonomy.numeric_ids,
-        }
+        settled = {"n_unknown_labels": len(unknown), "n_moved_labels": mover.n_moved, "n_lost_labels": mover.n_lost}
+        return facts_of_taxonomy(taxonomy, index.counts) | settled
+
+    def write_labels_and_keys(self, taxonomy: Taxonomy, final: I32, mover: LabelMover, index: IndexWriter) -> None:
+        """Write what waited. `final` has each category's number in the taxonomy, in the order met."""
+        category_hashes = hashes_of(taxonomy.ids)
+        for offsets, numbers, id_hashes, content_hashes in self.waiting:
+            labels = renumbered(Lists(offsets, numbers), final)
+            self.parts.keys.append(keys_of(id_hashes, content_hashes, labels, category_hashes))
+            self.parts.content_hashes.append(content_hashes)
+            self.parts.added_in.append(np.zeros(len(id_hashes), np.int32))
+            labels = mover.move(labels)
+            self.parts.labels.append(*labels)
+            index.add(labels)
+        if not index.counts.any():
+            raise InputError("every label is deprecated and has no successor, so there is nothing to learn from")

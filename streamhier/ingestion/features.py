@@ -4,36 +4,19 @@ import numpy as np
 
 from streamhier.errors import InputError
 from streamhier.formats.options import MOST_FEATURES
-from streamhier.ingestion.budget import Budget
+from streamhier.ingestion.budget import IngestBudget
 from streamhier.kernels.ingest import number_features
 from streamhier.kernels.table import build_slots
-from streamhier.sparse import I32, I64, U64, Documents, Rows
-from streamhier.store.group import GroupWriter
+from streamhier.sparse import I32, U64, Documents
+from streamhier.store.corpus_parts import ListWriter
 
 FEATURE_BYTES = 24  # an id, a count and two slots; and the old ids, for half as many, while the table grows
 
 
-class RowWriter:
-    """Appends rows to the corpus's documents."""
-
-    def __init__(self, group: GroupWriter) -> None:
-        self.offsets = group.appender("documents/offsets", np.int64)
-        self.features = group.appender("documents/features", np.int32)
-        self.values = group.appender("documents/values", np.float32)
-        self.offsets.append(np.zeros(1, np.int64))
-        self.longest = self.n_featureless = 0
-
-    def append(self, rows: Rows) -> None:
-        lengths: I64 = np.diff(rows.offsets)
-        self.longest = max(self.longest, int(lengths.max(initial=0)))
-        self.n_featureless += int(np.count_nonzero(lengths == 0))
-        self.offsets.append(rows.offsets[1:] + self.features.length)
-        self.features.append(rows.features)
-        self.values.append(rows.values)
-
-
 class AllFeatures:
-    def __init__(self, rows: RowWriter, budget: Budget) -> None:
+    """Writes rows as they come, and numbers their features in a hash table."""
+
+    def __init__(self, rows: ListWriter, budget: IngestBudget) -> None:
         self.rows, self.budget = rows, budget
         self.ids, self.counts, self.slots = np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0, np.int32)
         self.n_features = self.n_dropped = 0
@@ -59,8 +42,8 @@ class AllFeatures:
                 self.slots, self.ids, self.counts, self.n_features, documents.features[start:], places[start:]
             )
             start += n_done
-        self.rows.append(Rows(documents.offsets, places, documents.values))
+        self.rows.append(documents.offsets, places, documents.values)
 
     def finish(self) -> tuple[U64, I32]:
-        """The features' ids, and how many documents have each."""
+        """Return the features' ids, and how many documents have each."""
         return self.ids[: self.n_features], self.counts[: self.n_features]

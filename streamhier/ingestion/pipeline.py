@@ -4,18 +4,21 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from streamhier.formats.batch import Batch, Piece
-from streamhier.ingestion.budget import Budget
+from streamhier.formats.batch import Piece
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.ingestion.identity import HashedBatch, parse_and_hash
 
 PIECE_BYTES = 1 << 19
 IN_FLIGHT_BYTES = 9 * PIECE_BYTES // 2  # four pieces, which each end at the end of a line
 
 
-def run_pieces(pieces: Iterable[Piece], write: Callable[[Batch], None], n_threads: int, budget: Budget) -> None:
-    """Read in this thread, parse on a pool, and write in input order on one more thread."""
+def run_pieces(
+    pieces: Iterable[Piece], write: Callable[[HashedBatch], None], n_threads: int, budget: IngestBudget
+) -> None:
+    """Read in this thread, parse and hash on a pool, and write in input order on one more thread."""
     waiting: deque[tuple[int, Future[None]]] = deque()
 
-    def write_parsed(parsing: Future[Batch], previous: Future[None] | None) -> None:
+    def write_parsed(parsing: Future[HashedBatch], previous: Future[None] | None) -> None:
         if previous is None or previous.exception() is None:
             write(parsing.result())
 
@@ -23,11 +26,12 @@ def run_pieces(pieces: Iterable[Piece], write: Callable[[Batch], None], n_thread
         for piece in pieces:
             budget.hold_input(max(IN_FLIGHT_BYTES, piece.n_bytes))
             if n_threads == 1:
-                write(piece.parse())
+                write(parse_and_hash(piece))
                 continue
             while waiting and sum(n_bytes for n_bytes, _ in waiting) + piece.n_bytes > IN_FLIGHT_BYTES:
                 waiting.popleft()[1].result()
             previous = waiting[-1][1] if waiting else None
-            waiting.append((piece.n_bytes, writer.submit(write_parsed, parsers.submit(piece.parse), previous)))
+            parsing = parsers.submit(parse_and_hash, piece)
+            waiting.append((piece.n_bytes, writer.submit(write_parsed, parsing, previous)))
         for _, writing in waiting:
             writing.result()

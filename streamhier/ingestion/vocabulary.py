@@ -6,11 +6,13 @@ the runs into even parts that are merged a few at a time. The counts are exact u
 
 import numpy as np
 
-from streamhier.ingestion.budget import Budget
-from streamhier.ingestion.features import RowWriter
-from streamhier.kernels.table import build_slots, find_places
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.ingestion.spool import Spool
+from streamhier.kernels.ingest import find_features
+from streamhier.kernels.table import build_slots
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I32, I64, U64, Documents, Rows, offsets_of, spans_within
+from streamhier.sparse import I32, I64, U64, Documents, offsets_of, spans_within
+from streamhier.store.corpus_parts import ListWriter
 
 RUN = 1 << 20  # terms counted at a time
 MERGED = 1 << 19  # entries of runs merged at a time
@@ -33,18 +35,16 @@ def commonest(ids: U64, counts: I32, n_kept: int) -> tuple[U64, I32]:
 
 
 class CommonestFeatures:
-    def __init__(self, rows: RowWriter, budget: Budget, file: ScratchFile, max_features: int) -> None:
+    def __init__(self, rows: ListWriter, budget: IngestBudget, file: ScratchFile, max_features: int) -> None:
         self.rows, self.budget, self.file, self.max_features = rows, budget, file, max_features
-        self.batches: list[tuple[int, int]] = []  # where each starts in the file, and its documents
+        self.batches = Spool(file)
         self.runs: list[tuple[int, int, I32]] = []  # where its ids and its counts start, and its parts' offsets
         self.uncounted: list[U64] = []
         self.n_dropped = 0
         budget.hold("distinct features", WORK_BYTES)
 
     def add(self, documents: Documents) -> None:
-        self.batches.append((self.file.append(documents.offsets), len(documents)))
-        self.file.append(documents.features)
-        self.file.append(documents.values)
+        self.batches.append(documents.offsets, documents.features, documents.values)
         self.uncounted.append(documents.features.copy())
         if sum(map(len, self.uncounted)) >= RUN:
             self.write_run()
@@ -91,13 +91,10 @@ class CommonestFeatures:
         """Write the documents with the terms that are kept. Returns those, and how many documents have each."""
         ids, counts = self.choose()
         slots = build_slots(ids, len(ids))
-        for start, n_documents in self.batches:
-            offsets = self.read(start, n_documents + 1, np.int64)
-            terms = self.read(start + offsets.nbytes, offsets[-1], np.uint64)
-            values = self.read(start + offsets.nbytes + terms.nbytes, offsets[-1], np.float32)
-            places = find_places(slots, ids, terms)
+        for offsets, terms, values in self.batches:
+            places = find_features(slots, ids, terms)
             if self.n_dropped:
                 is_kept = places >= 0
                 offsets, places, values = offsets_of(is_kept.view(np.uint8))[offsets], places[is_kept], values[is_kept]
-            self.rows.append(Rows(offsets, places, values))
+            self.rows.append(offsets, places, values)
         return ids, counts

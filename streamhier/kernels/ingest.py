@@ -6,7 +6,7 @@ from streamhier.kernels.jit import kernel
 from streamhier.kernels.random import mix
 from streamhier.kernels.simd import prefetch
 from streamhier.kernels.table import slot_of
-from streamhier.sparse import I32, I64, U64
+from streamhier.sparse import I32, I64, U64, Lists
 
 AHEAD = 16  # lookups between asking for memory and using it
 
@@ -35,11 +35,23 @@ def number_features(slots: I32, ids: U64, counts: I32, n_known: int, features: U
 
 
 @kernel
-def deal_documents(pairs: I64, leaf_of: I32, cursors: I64, window_start: int, window: I32) -> None:
-    """Give each (document, category) pair its leaf's next place, and keep the documents that fall in the window."""
-    for pair in pairs:
-        leaf = leaf_of[pair & 0xFFFFFFFF]
-        place = cursors[leaf] - window_start
-        cursors[leaf] += 1
-        if 0 <= place < len(window):
-            window[place] = pair >> 32
+def find_features(slots: I32, ids: U64, features: U64) -> I32:
+    """Return each feature's place in `ids`, or -1. It prefetches, since the table is larger than the cache."""
+    places = np.empty(len(features), np.int32)
+    mask, last = np.uint64(len(slots) - 1), len(features) - 1
+    for item in range(len(features)):
+        prefetch(slots, np.int64(mix(features[min(item + 2 * AHEAD, last)]) & mask))
+        prefetch(ids, max(0, slots[mix(features[min(item + AHEAD, last)]) & mask]))
+        places[item] = slots[slot_of(slots, ids, features[item])]
+    return places
+
+
+@kernel
+def deal_documents(labels: Lists, first_document: int, cursors: I64, window_start: int, window: I32) -> None:
+    """Give each label the next place of its category's cursor, and keep the documents that fall in the window."""
+    for document in range(len(labels.offsets) - 1):
+        for item in range(labels.offsets[document], labels.offsets[document + 1]):
+            place = cursors[labels.items[item]] - window_start
+            cursors[labels.items[item]] += 1
+            if 0 <= place < len(window):
+                window[place] = first_document + document

@@ -1,14 +1,25 @@
-"""Reading a corpus. `docs/stores.md` describes each array and fact."""
+"""Reading a corpus. `docs/corpus-store.md` describes each array and fact."""
 
 import os
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.sparse import Lists, Rows
+from streamhier.sparse import I32, I64, U64, Lists, Rows, Strings
+from streamhier.store.arrays import ArrayReader
+from streamhier.store.corpus_parts import IDS, LABELS, ROWS, TEXTS, VALUE_TYPES, ListColumn, Part, prefix_of
+from streamhier.store.corpus_texts import TextReader
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.taxonomy import read_taxonomy
+
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # its multiples are distinct, and spread evenly over 64 bits
 
 
 @dataclass(frozen=True)
@@ -28,33 +39,131 @@ class CorpusFacts:
 
 
 class Corpus:
-    """A finished corpus. Opening it reads the manifest alone."""
+    """A finished corpus, whose documents are numbered from 0 through its parts. Opening it reads the manifest alone.
+
+    A corpus of format 1 reads as one part with no texts, whose keys and content hashes stand for positions.
+    """
 
     def __init__(self, store: str | os.PathLike[str] | Location) -> None:
         self.group = GroupReader(store, "corpus")
         self.facts = CorpusFacts(**{field.name: self.group.facts[field.name] for field in fields(CorpusFacts)})
+        self.parts = [Part(**entry) for entry in self.group.facts.get("parts", ())]
+        self.prefixes = [prefix_of(part.name) for part in self.parts] or ["documents/"]
+        self.bounds = [0, *accumulate([part.n_documents for part in self.parts] or [self.facts.n_documents])]
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether documents have identities of their own, which an update needs. In format 1 they have none."""
+        return bool(self.parts)
+
+    @property
+    def has_texts(self) -> bool:
+        return self.has_keys and self.facts.text is not None
 
     def taxonomy(self) -> Taxonomy:
         return read_taxonomy(self.group)
+
+    def lengths(self) -> I32:
+        """Return each document's number of non-zeros."""
+        return self.list_lengths(ROWS)
+
+    def label_counts(self) -> I32:
+        """Return each document's number of labels."""
+        return self.list_lengths(LABELS)
+
+    def text_lengths(self) -> I32:
+        """Return each document's bytes of text."""
+        return self.list_lengths(TEXTS)
+
+    def keys(self) -> U64:
+        """Return each document's key: a hash of the user's id, or else of its content and labels."""
+        return self.values("keys") if self.has_keys else self.hashed_positions()
+
+    def content_hashes(self) -> U64:
+        """Return a hash of each document's text or, if it is numeric, of its features and values."""
+        return self.values("content_hashes") if self.has_keys else self.hashed_positions()
+
+    def added_in(self) -> I32:
+        """Return the generation that added each document, or 0 if ingest did."""
+        return self.values("added_in") if self.has_keys else np.zeros(self.facts.n_documents, np.int32)
+
+    def ids(self, start: int = 0, stop: int | None = None) -> Strings:
+        """Return the user's ids of a range of documents. A document without one has the empty string."""
+        return DocumentReader(self).ids(start, self.facts.n_documents if stop is None else stop)
+
+    def hashed_positions(self) -> U64:
+        return np.arange(1, self.facts.n_documents + 1, dtype=np.uint64) * GOLDEN_RATIO
+
+    def values(self, name: str) -> NDArray:
+        out = np.empty(self.facts.n_documents, VALUE_TYPES[name])
+        for prefix, (start, stop) in zip(self.prefixes, pairwise(self.bounds), strict=True):
+            self.group.array(prefix + name).read_into(out[start:stop], 0)
+        return out
+
+    def list_lengths(self, column: ListColumn) -> I32:
+        out = np.zeros(self.facts.n_documents, np.int32)
+        for prefix, (start, stop) in zip(self.prefixes, pairwise(self.bounds), strict=True):
+            if prefix + column.offsets in self.group:
+                out[start:stop] = np.diff(self.group.get(prefix + column.offsets))
+        return out
+
+    def spans(self, start: int, stop: int) -> Iterator[tuple[str, int, int]]:
+        """Cut a range of documents at the parts' bounds. Yields a part's prefix, and the range within that part."""
+        while start < stop:
+            part = bisect_right(self.bounds, start) - 1
+            first, last = self.bounds[part : part + 2]
+            yield self.prefixes[part], start - first, min(stop, last) - first
+            start = last
 
 
 class DocumentReader:
     """Reads ranges of a corpus's documents, best in ascending order. Each thread takes one of its own."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self.offsets = corpus.group.array("documents/offsets")
-        self.features = corpus.group.array("documents/features")
-        self.values = corpus.group.array("documents/values")
-        self.label_offsets = corpus.group.array("documents/label_offsets")
-        self.label_items = corpus.group.array("documents/labels")
+        self.corpus = corpus
+        self.readers: dict[str, tuple[str, Any]] = {}  # for each array, the part last read and its reader
+
+    def reader(self, prefix: str, name: str) -> Any:
+        if name not in self.readers or self.readers[name][0] != prefix:
+            open_array = TextReader if name in TEXTS.items else ArrayReader
+            self.readers[name] = prefix, open_array(self.corpus.group, prefix + name)
+        return self.readers[name][1]
+
+    def lists(self, column: ListColumn, start: int, stop: int) -> tuple[I64, list[NDArray]]:
+        """Return the offsets and the arrays of items of a range of documents."""
+        offsets, n_done = np.zeros(stop - start + 1, np.int64), 0
+        places: list[tuple[str, int, slice]] = []  # a part, its first item, and where its items go
+        for prefix, first, last in self.corpus.spans(int(start), int(stop)):
+            filled = offsets[n_done : n_done + last - first + 1]
+            if prefix + column.offsets in self.corpus.group:
+                stored = self.reader(prefix, column.offsets).read(first, last + 1)
+                filled[:] = stored + (filled[0] - stored[0])
+                places.append((prefix, int(stored[0]), slice(filled[0], filled[-1])))
+            else:
+                filled[:] = filled[0]
+            n_done += last - first
+        items = [np.empty(offsets[-1], dtype) for dtype in column.items.values()]
+        for name, out in zip(column.items, items, strict=True):
+            for prefix, first_item, span in places:
+                self.reader(prefix, name).read_into(out[span], first_item)
+        return offsets, items
 
     def rows(self, start: int, stop: int) -> Rows:
-        """Raw values. Features index the array `features/ids`."""
-        offsets = self.offsets.read(start, stop + 1)
-        first, last = int(offsets[0]), int(offsets[-1])
-        return Rows(offsets - first, self.features.read(first, last), self.values.read(first, last))
+        """Return raw values. Features index the array `features/ids`."""
+        offsets, items = self.lists(ROWS, start, stop)
+        return Rows(offsets, *items)
 
     def labels(self, start: int, stop: int) -> Lists:
-        """Each document's distinct categories."""
-        offsets = self.label_offsets.read(start, stop + 1)
-        return Lists(offsets - offsets[0], self.label_items.read(int(offsets[0]), int(offsets[-1])))
+        """Return each document's distinct categories, ascending."""
+        offsets, items = self.lists(LABELS, start, stop)
+        return Lists(offsets, *items)
+
+    def ids(self, start: int, stop: int) -> Strings:
+        """Return the user's ids. A document without one has the empty string."""
+        offsets, items = self.lists(IDS, start, stop)
+        return Strings(offsets, *items)
+
+    def texts(self, start: int, stop: int) -> Strings:
+        """Return the raw texts, which are all empty unless the corpus `has_texts`."""
+        offsets, items = self.lists(TEXTS, start, stop)
+        return Strings(offsets, *items)

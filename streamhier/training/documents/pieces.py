@@ -12,7 +12,7 @@ PIECE_SIZE = 1 << 18  # non-zeros and rows read at a time
 
 class Pieces:
     def __init__(self, corpus: Corpus) -> None:
-        self.corpus, self.lengths = corpus, np.diff(corpus.group.get("documents/offsets")).astype(np.int32)
+        self.corpus, self.lengths = corpus, corpus.lengths()
         ends = np.cumsum(self.lengths + 1, dtype=np.int64)
         cuts = np.searchsorted(ends, np.arange(PIECE_SIZE, ends[-1], PIECE_SIZE))
         self.bounds = np.unique(np.concatenate([[0], cuts, [len(ends)]])).astype(np.int32)

@@ -43,7 +43,7 @@ class Roles:
     @classmethod
     def of(cls, corpus: Corpus, settings: Settings, holds_out: bool = True) -> "Roles":
         for_holdout, for_folds = document_draws(corpus, settings.seed).view(np.uint32).reshape(-1, 2).T
-        is_labelled = np.diff(corpus.group.get("documents/label_offsets")) > 0
+        is_labelled = corpus.label_counts() > 0
         codes = (for_folds % N_FOLDS).astype(np.uint8)
         if settings.holdout:
             draws = for_holdout[is_labelled]  # however few they are, one is left out and one is trained on
