@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from streamhier.errors import SettingsError
 from streamhier.formats.output import open_output
+from streamhier.formats.output_file import partial_path
 from streamhier.formats.output_text import csv_cell, unguarded
 from streamhier.hierarchy.paths import Paths
 from streamhier.sparse import Ranking, Strings, offsets_of
@@ -107,7 +108,7 @@ def test_a_failed_run_keeps_the_old_file_and_leaves_nothing(tmp_path):
 
 
 def test_what_a_killed_run_left_is_cleaned(tmp_path):
-    (tmp_path / ".out.partial").write_text("half a line" * 100)
+    partial_path(tmp_path / "out").write_text("half a line" * 100)
     assert written(tmp_path / "out", "lshtc") == "10 12\n\n11\n"
     assert os.listdir(tmp_path) == ["out"]
 

@@ -1,4 +1,4 @@
-"""The door to evaluation."""
+"""Check the request and the memory limit, compile the kernels, then evaluate."""
 
 import os
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from streamhier.errors import InputError, SettingsError
 from streamhier.formats.options import Reading
+from streamhier.formats.output_file import check_destination
 from streamhier.formats.source import total_bytes
 from streamhier.kernels.cache import precompile
 from streamhier.memory import MB, Limit
@@ -39,7 +40,7 @@ def evaluate(
     if predictions == "-" and "-" in files:
         raise SettingsError("standard input can hold the predictions or the true labels, but not both")
     if report:
-        check_report(report, [*files, predictions])
+        check_report(report, [*files, predictions, os.fspath(model)])
     limit, store = Limit.resolve(mem_limit, progress), GroupReader(model, "model")
     limit.spare(needed_bytes(store) + REPORT_BYTES * bool(report), "evaluate with this taxonomy")
     precompile("streamhier.evaluation.run", limit, progress)
@@ -51,8 +52,7 @@ def evaluate(
 def check_report(report: str, inputs: Sequence[str]) -> None:
     if not find_spec("matplotlib"):
         raise SettingsError("--report needs matplotlib, from streamhier's extra 'report': pip install matplotlib")
-    if os.path.realpath(report) in map(os.path.realpath, inputs):
-        raise SettingsError(f"the report would replace the input {report}. Choose another name for it")
+    check_destination(report, inputs, "--report")
 
 
 def needed_bytes(model: GroupReader) -> int:

@@ -75,6 +75,10 @@ def demo(
     folder: Annotated[Path | None, Argument(metavar="[FOLDER]", help="A new folder to keep the files in.")] = None,
 ) -> None:
     """Make a small synthetic corpus, and run ingest, train, predict and evaluate on it."""
+    from streamhier.formats.output_file import check_destination
+
+    if folder:
+        check_destination(folder, [], "the demo")
     with ExitStack() as stack:
         place = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="streamhier-demo-")))
         place.mkdir(parents=True, exist_ok=True)

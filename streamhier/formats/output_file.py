@@ -5,11 +5,13 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import xxhash
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
@@ -17,6 +19,61 @@ from streamhier.errors import SettingsError
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 OPEN_STREAM = re.compile(r"/dev/std(out|err)|(/dev|/proc/\w+)/fd/\d+")  # these may lead to a file that is not ours
+STDIN = 0
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+MANIFESTS = ("zarr.json", "run/zarr.json")  # of a Zarr store, and of an unfinished model
+
+StrPath = str | os.PathLike[str]
+
+
+def check_destination(out: StrPath, inputs: Iterable[StrPath], flag: str = "--out") -> None:
+    """Refuse to write `out` if that would change one of `inputs` or any store, by whatever name or link."""
+    if cause := harm_of(os.fspath(out), [os.fspath(name) for name in inputs]):
+        raise SettingsError(f"{out} {cause}. Choose another path for {flag}")
+
+
+def harm_of(out: str, inputs: Iterable[str]) -> str | None:
+    """Return why `out` must not be written, if it must not."""
+    if out == "-":
+        return None
+    if "://" in out:
+        return "is a URL, but only local files can be written"
+    path = real_path(out)
+    for folder in (path, *path.parents):
+        if is_store(folder):
+            return "is a streamhier store" if folder == path else f"is inside the streamhier store {folder}"
+    if not os.path.isfile(path):
+        return None
+    for name in inputs:
+        if holds(name, path.stat()):
+            return f"would replace {'a file of ' * os.path.isdir(name)}the input {name}"
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(len(HDF5_SIGNATURE)) == HDF5_SIGNATURE:
+            return "is an HDF5 file, such as a model or a corpus"
+    return None
+
+
+def real_path(name: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(name)))
+
+
+def is_store(folder: Path) -> bool:
+    for name in MANIFESTS:
+        with suppress(OSError):
+            if b'"streamhier"' in (folder / name).read_bytes():
+                return True
+    return False
+
+
+def holds(name: str, file: os.stat_result) -> bool:
+    """Return whether the input `name` is this file, or is a folder that has it."""
+    below = (os.path.join(folder, child) for folder, _, children in os.walk(real_path(name)) for child in children)
+    candidates: Iterable[StrPath | int] = [STDIN] if name == "-" else chain([real_path(name)], below)
+    for candidate in candidates:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(candidate), file):
+                return True
+    return False
 
 
 @contextmanager
@@ -29,21 +86,29 @@ def naming_failures(out: str) -> Iterator[None]:
         raise
 
 
+def partial_path(path: Path) -> Path:
+    """Return where `path` is written until it is whole: a name that only this program makes."""
+    return path.with_name(f".streamhier-{xxhash.xxh3_128_hexdigest(os.fsencode(path.name))}.partial")
+
+
 @contextmanager
 def whole_file(out: str) -> Iterator[IO[bytes]]:
-    """A hidden file beside `out` that takes its place on success. The next run reuses what a killed one left."""
-    path = Path(out).expanduser().resolve()
-    partial = path.with_name(f".{path.name}.partial")
+    """Yield a hidden file beside `out` that takes its place on success. The next run reuses what a killed one left."""
+    path = real_path(out)
+    partial = partial_path(path)
     with naming_failures(out):
         path.parent.mkdir(parents=True, exist_ok=True)
-        file = partial.open("ab", buffering=0)
-    with file:
+        descriptor = os.open(partial, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    with open(descriptor, "ab", buffering=0) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SettingsError(
-                f"another process is writing {out}. Wait for it to end, or choose another path"
-            ) from None
+            is_free = os.path.samestat(os.fstat(descriptor), partial.stat())  # the last writer may have renamed it
+        except (BlockingIOError, FileNotFoundError):
+            is_free = False
+        if not is_free:
+            raise SettingsError(f"another process is writing {out}. Wait for it to end, or choose another path")
+        if os.fstat(descriptor).st_nlink > 1:
+            raise SettingsError(f"{partial} is a link to another file. Remove it, or choose another path than {out}")
         try:
             file.truncate(0)
             with open(file.fileno(), "ab", closefd=False) as buffered:
