@@ -13,6 +13,8 @@ from streamhier.errors import InputError, SettingsError
 # A wheel has the presets inside the package, and a checkout has them beside it.
 PRESETS = next(folder / "configs" for folder in Path(__file__).parents[:2] if (folder / "configs").is_dir())
 MAX_CONFIG_BYTES = 1 << 20
+# What training did before each of these settings existed. A new setting gets its line here.
+EARLIER_MEANINGS: dict[str, Any] = {"idf_smoothing": 1.0, "idf_power": 1.0}
 
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]

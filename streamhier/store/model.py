@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from streamhier.config import Settings, resolve_settings
+from streamhier.config import EARLIER_MEANINGS, Settings, resolve_settings
 from streamhier.hierarchy.forest import Forest
 from streamhier.sparse import F32, I32, LANES, U64, F32Matrix, Lists, Rows
 from streamhier.store.group import GroupReader, GroupWriter
@@ -80,7 +80,7 @@ def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str,
 
 def settings_of(group: GroupReader) -> Settings:
     """A model's settings. One that it does not record takes the value in force before the setting existed."""
-    return resolve_settings(**{"idf_smoothing": 1.0, "idf_power": 1.0} | group.facts["settings"])
+    return resolve_settings(**EARLIER_MEANINGS | group.facts["settings"])
 
 
 def read_model(group: GroupReader) -> Model:

@@ -8,6 +8,7 @@ or one that will replace a finished model, grows in a folder beside its path.
 from dataclasses import dataclass, fields
 from typing import Any
 
+from streamhier.config import EARLIER_MEANINGS
 from streamhier.errors import StoreError
 from streamhier.memory import format_size
 from streamhier.store.group import GroupReader, GroupWriter
@@ -34,9 +35,10 @@ class Recipe:
 
     def changes_from(self, old: "Recipe") -> list[str]:
         changes = ["the corpus changed"] if self.corpus != old.corpus else []
+        before = EARLIER_MEANINGS | old.settings
         for name, value in self.settings.items():
-            if old.settings.get(name, value) != value:
-                changes.append(f"{'C' if name == 'c' else name} was {old.settings[name]} and is now {value}")
+            if before.get(name) != value:
+                changes.append(f"{'C' if name == 'c' else name} was {before.get(name)} and is now {value}")
         if self.asked_limit != old.asked_limit and self.limit != old.limit:
             changes.append(f"--mem-limit was {format_size(old.limit)} and is now {format_size(self.limit)}")
         return changes
