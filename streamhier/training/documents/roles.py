@@ -18,7 +18,7 @@ WANTED_HELD = 3000  # further folds are held out until they have this many docum
 
 def document_draws(corpus: Corpus, seed: int) -> U64:
     """Return a random number for each document. Of those that share a key, the n-th gets the n-th such number."""
-    draws = np.arange(corpus.facts.n_documents, dtype=np.uint64)
+    draws = corpus.keys()
     ordered = np.sort(draws)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     del ordered
