@@ -9,6 +9,7 @@ from streamhier.kernels.simd import count_bits, lowest_bit, pread, pwrite
 from streamhier.sparse import I32, I64, U16, U64, Bools, Lists
 
 PIECE = 1 << 14  # items read at a time
+PENDING = 1 << 20  # bounds of runs that wait in memory, so that a node seldom costs a system call
 
 
 class IndexFiles(NamedTuple):
@@ -40,7 +41,7 @@ def write_runs(children: Lists, children_first: I32, leaf_of: I32, file: int, st
     runs = np.empty(n_leaves + 2, np.int32)
     # Each run adds 1 at its start and takes 1 away at its stop. `changed` has a bit for each such place.
     steps, changed = np.zeros(n_leaves + 1, np.int32), np.zeros(n_leaves // 64 + 1, np.uint64)
-    n_written = 0
+    pending, n_written, n_pending = np.empty(PENDING + len(runs), np.int32), 0, 0
     for node in children_first:
         low, high = len(changed), 0
         for edge in range(children.offsets[node] - 1, children.offsets[node + 1]):
@@ -49,24 +50,30 @@ def write_runs(children: Lists, children_first: I32, leaf_of: I32, file: int, st
                 runs[0], runs[1], n_bounds = leaf_of[child], leaf_of[child] + 1, 2 * (leaf_of[child] >= 0)
             else:
                 n_bounds = 2 * (stops[child] - starts[child])
-                read_items(file, 2 * starts[child], n_bounds, runs)
+                if 2 * starts[child] < n_written:
+                    read_items(file, 2 * starts[child], n_bounds, runs)
+                else:
+                    for place in range(n_bounds):
+                        runs[place] = pending[2 * starts[child] - n_written + place]
             for place in range(n_bounds):
                 bound = runs[place]
                 steps[bound] += 1 - 2 * (place & 1)
                 changed[bound >> 6] |= np.uint64(1) << np.uint64(bound & 63)
                 low, high = min(low, bound >> 6), max(high, (bound >> 6) + 1)
-        n_bounds = cover = 0
+        starts[node], cover = (n_written + n_pending) // 2, 0
         for word in range(low, high):
             while changed[word]:
                 bound = 64 * word + lowest_bit(changed[word])
                 changed[word] &= changed[word] - np.uint64(1)
                 if (cover == 0) != (cover + steps[bound] == 0):
-                    runs[n_bounds] = bound
-                    n_bounds += 1
+                    pending[n_pending] = bound
+                    n_pending += 1
                 cover, steps[bound] = cover + steps[bound], 0
-        write_items(file, 2 * n_written, n_bounds, runs)
-        starts[node], stops[node] = n_written, n_written + n_bounds // 2
-        n_written = stops[node]
+        stops[node] = (n_written + n_pending) // 2
+        if n_pending >= PENDING:
+            write_items(file, n_written, n_pending, pending)
+            n_written, n_pending = n_written + n_pending, 0
+    write_items(file, n_written, n_pending, pending)
 
 
 @kernel
