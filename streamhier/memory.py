@@ -2,15 +2,15 @@
 
 import contextlib
 import ctypes
+import math
 import os
 import re
 import resource
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
-
-import psutil
-from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from streamhier.errors import MemoryLimitError, SettingsError
 from streamhier.progress import SILENT, Progress
@@ -20,6 +20,7 @@ BASE_BYTES = 230 * MB  # the interpreter, the libraries and the loaded kernels
 COMPILE_BYTES = 400 * MB  # the command and the child that compiles kernels, on a cold cache
 DEFAULT_SHARE = 0.5  # of the machine, when no limit is given
 USABLE_SHARE = 0.9  # of the machine, whatever the limit
+SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgtpe])(i?))?b?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,11 @@ class Limit:
 
 
 def parse_size(size: str | int) -> int:
-    """Bytes from text such as `450M`, `90G` (10⁹ each) or `2GiB`."""
-    if re.fullmatch(r"\s*[\d.]+\s*[a-zA-Z]*\s*", str(size)):  # pydantic would read 1,5G as 1 byte
-        with contextlib.suppress(ValidationError):
-            return int(TypeAdapter(ByteSize).validate_python(size))
-    raise SettingsError(f"cannot read the memory size {size!r}: write it as 450M, 1.5G or 2GiB")
+    """Return the bytes in text such as `450M`, `90G` (10⁹ each) or `2GiB`."""
+    if not (match := SIZE.fullmatch(str(size))):
+        raise SettingsError(f"cannot read the memory size {size!r}: write it as 450M, 1.5G or 2GiB")
+    number, prefix, binary = match.groups("")
+    return int(Decimal(number) * (1024 if binary else 1000) ** " kmgtpe".index(prefix.lower()))
 
 
 def format_size(n_bytes: float) -> str:
@@ -65,26 +66,53 @@ def format_size(n_bytes: float) -> str:
     return f"{n_bytes:.0f} B"
 
 
-def machine_bytes(root: Path = Path("/")) -> int:
-    """The machine's memory, or the tightest limit of the cgroups that this process is in."""
-    limits = [psutil.virtual_memory().total]
+def cgroup_folders(root: Path, controller: str) -> Iterator[Path]:
+    """Yield the folders of this process's cgroups and of those above them, in version 2 and in version 1."""
     with contextlib.suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
-            group = Path(line.split(":", 2)[2].lstrip("/"))
-            for folder in (group, *group.parents):
-                for name in (folder / "memory.max", "memory" / folder / "memory.limit_in_bytes"):
-                    with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-                        limits.append(int((root / "sys/fs/cgroup" / name).read_text()))
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                group = Path(path.lstrip("/"))
+                for folder in (group, *group.parents):
+                    yield root / "sys/fs/cgroup" / (controller if controllers else "") / folder
+
+
+def machine_bytes(root: Path = Path("/")) -> int:
+    """Return the machine's memory, or the tightest limit of the cgroups that this process is in."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for folder in cgroup_folders(root, "memory"):
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
+            with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                limits.append(int((folder / name).read_text()))
     return min(limits)
 
 
+def machine_cores(root: Path = Path("/")) -> int:
+    """Return the cores that this process may run on, or fewer if a cgroup's quota keeps fewer busy."""
+    counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    for folder in cgroup_folders(root, "cpu"):
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+            with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                if quota > 0:
+                    counts.append(math.ceil(quota / period))
+    return min(counts)
+
+
 def resolve_threads(threads: int | None) -> int:
-    """The threads asked for, or one for each core that this process may use."""
+    """Return the threads asked for, or one for each core that this process may use."""
     if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return machine_cores()
     if threads < 1:
         raise SettingsError(f"--threads must be 1 or more, not {threads}")
     return threads
+
+
+def resident_bytes() -> int:
+    """Return the memory that this process holds now."""
+    import psutil  # few runs need it
+
+    return int(psutil.Process().memory_info().rss)
 
 
 def peak_bytes() -> int:

@@ -1,9 +1,11 @@
+import os
+
 import psutil
 import pytest
 
 from streamhier import memory
 from streamhier.errors import MemoryLimitError, SettingsError
-from streamhier.memory import MB, Limit, format_size, machine_bytes, parse_size, resolve_threads
+from streamhier.memory import MB, Limit, format_size, machine_bytes, machine_cores, parse_size, resolve_threads
 from streamhier.progress import Progress
 
 
@@ -31,6 +33,7 @@ def test_sizes_are_shown_to_three_digits():
     [
         ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": "3000", "memory.max": "5000"}, 3000),
         ("0::/", {"memory.max": "5000"}, 5000),
+        ("0::/a", {"a/memory.max": "5000", "a/memory.high": "4000", "memory.high": "max"}, 4000),
         ("0::/seen/from/the/host", {"memory.max": "5000"}, 5000),
         ("5:cpu:/x\n4:memory:/job", {"memory/job/memory.limit_in_bytes": "2000"}, 2000),
         ("4:memory:/", {"memory/memory.limit_in_bytes": "9223372036854771712"}, None),
@@ -38,12 +41,33 @@ def test_sizes_are_shown_to_three_digits():
     ],
 )
 def test_the_tightest_cgroup_wins(tmp_path, cgroup, files, expected):
+    assert machine_bytes(container(tmp_path, cgroup, files)) == (expected or psutil.virtual_memory().total)
+
+
+@pytest.mark.parametrize(
+    ("cgroup", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "400000 100000"}, 4),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "10000 100000"}, 1),
+        ("0::/", {"cpu.max": "9900000 100000"}, 64),
+        ("3:cpu,cpuacct:/job", {"cpu/job/cpu.cfs_quota_us": "300000", "cpu/job/cpu.cfs_period_us": "100000"}, 3),
+        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+        (None, {}, 64),
+    ],
+)
+def test_a_cgroups_quota_bounds_the_cores(tmp_path, monkeypatch, cgroup, files, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert machine_cores(container(tmp_path, cgroup, files)) == expected
+
+
+def container(root, cgroup, files):
     texts = {f"sys/fs/cgroup/{name}": text for name, text in files.items()} | {"proc/self/cgroup": cgroup}
     for name, text in texts.items():
         if text:
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(f"{text}\n")
-    assert machine_bytes(tmp_path) == (expected or psutil.virtual_memory().total)
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(f"{text}\n")
+    return root
 
 
 def test_a_limit_is_a_ceiling(monkeypatch):
