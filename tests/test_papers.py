@@ -8,7 +8,7 @@ import pytest
 
 from streamhier.api.train import plan_training, train
 from streamhier.config import resolve_settings
-from streamhier.kernels.cache import imported_by
+from streamhier.kernels.cache_folders import imported_by
 from streamhier.solver import rows as row_layout
 from streamhier.training import budget, run
 from tests.corpora import precision_at_1, predicted, random_corpus

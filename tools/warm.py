@@ -1,16 +1,13 @@
-"""Compile every kernel into the cache, so that tests and benchmarks do not each pay for it."""
+"""Compile every kernel into the user's cache, so that tests and benchmarks do not each pay for it."""
 
-from concurrent.futures import ThreadPoolExecutor
-
-from streamhier.kernels.cache import PACKAGE, precompile
-from streamhier.memory import Limit, resolve_threads
+from streamhier.kernels.cache import fill
+from streamhier.kernels.cache_folders import folder_of, kernel_modules
+from streamhier.memory import Limit
+from streamhier.progress import SILENT
 
 
 def warm() -> None:
-    limit = Limit.resolve(None)
-    largest_first = sorted((PACKAGE / "kernels").glob("*.py"), key=lambda path: -path.stat().st_size)
-    with ThreadPoolExecutor(min(4, resolve_threads(None))) as pool:
-        list(pool.map(lambda path: precompile(f"streamhier.kernels.{path.stem}", limit), largest_first))
+    fill({module: folder_of(module) for module in kernel_modules()}, Limit.resolve(None), SILENT)
 
 
 if __name__ == "__main__":

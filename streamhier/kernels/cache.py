@@ -1,105 +1,138 @@
-"""Where compiled kernels are kept, and how they get there before the work starts.
+"""Filling the cache of compiled kernels before the work starts. This module does not import numba.
 
-numba's own cache misses an edit to a callee in another file, so each kernel module has a folder named
-after all the sources that it imports. Compiling takes memory that LLVM never returns, so it happens in
-child processes. This module does not import numba.
+Compiling takes memory that LLVM never returns, so it happens in child processes.
 """
 
-import atexit
-import contextlib
+import fcntl
+import json
 import os
-import platform
-import re
-import shutil
 import subprocess
 import sys
-import tempfile
+from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from importlib.metadata import version
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import platformdirs
-import psutil
-import xxhash
-
-from streamhier.memory import COMPILE_BYTES, Limit, resolve_threads
+from streamhier.errors import StreamhierError
+from streamhier.kernels import cache_folders
+from streamhier.kernels.cache_folders import PACKAGE, folder_of, has_kernels, imported_by, is_whole, source_of
+from streamhier.memory import COMPILE_BYTES, MB, Limit, resident_bytes, resolve_threads
 from streamhier.progress import SILENT, Progress
 
-PACKAGE = Path(__file__).parents[1]
-IMPORT = re.compile(r"^from (streamhier[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+MODULE_BYTES = 80 * MB  # what compiling one more module may add to a child; the largest adds about 30
+CHILD = "import sys; sys.path[:] = sys.argv[1:]; from streamhier.kernels import jit; jit.compile_on_request()"
 compile_peak_bytes = 0  # the most that this process and its compiling children held together
-
-
-@cache
-def source_of(module: str) -> str:
-    """The text of one of our modules, or nothing if there is no such file."""
-    path = PACKAGE.parent / f"{module.replace('.', '/')}.py"
-    return path.read_text("utf-8") if path.is_file() else ""
-
-
-@cache
-def imported_by(module: str) -> list[str]:
-    """The module and all of ours that importing it loads."""
-    found, waiting = set(), [module]
-    while waiting:
-        name = waiting.pop()
-        if name not in found and source_of(name):
-            found.add(name)
-            for origin, names in IMPORT.findall(source_of(name)):
-                waiting += [origin] if source_of(origin) else [f"{origin}.{n}" for n in re.findall(r"\w+", names)]
-    return sorted(found)
-
-
-@cache
-def cache_root() -> Path:
-    """`NUMBA_CACHE_DIR`, the user's cache folder or, if neither is writable, a folder that lasts for this run."""
-    for choice in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), platformdirs.user_cache_dir("streamhier"))):
-        with contextlib.suppress(OSError):
-            os.makedirs(choice, exist_ok=True)
-            tempfile.TemporaryFile(dir=choice).close()
-            return Path(choice).absolute()
-    private = tempfile.mkdtemp(prefix="streamhier-kernels-")
-    atexit.register(shutil.rmtree, private, ignore_errors=True)
-    return Path(private)
-
-
-@cache
-def target() -> str:
-    """Everything besides our sources that compiled code depends on."""
-    flags = ""
-    with contextlib.suppress(OSError), open("/proc/cpuinfo") as lines:
-        flags = next((line for line in lines if line.startswith(("flags", "Features"))), "")
-    chosen = [os.environ.get(name) for name in ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_BOUNDSCHECK")]
-    return str((sys.version, version("numba"), platform.machine(), flags, chosen, PACKAGE))
-
-
-@cache
-def folder_of(module: str) -> Path:
-    sources = [name for name in imported_by(module) if name.startswith(("streamhier.kernels.", "streamhier.sparse"))]
-    digest = xxhash.xxh3_64_hexdigest((target() + "".join(map(source_of, sources))).encode())
-    return cache_root() / f"{module}-{digest}"
 
 
 def precompile(workflow: str, limit: Limit, progress: Progress = SILENT) -> None:
     """Fill the cache with every kernel that the module `workflow` imports. Call it before importing that module."""
-    with_kernels = [name for name in imported_by(workflow) if "\n@kernel" in source_of(name)]
-    missing = [name for name in with_kernels if not (folder_of(name) / "compiled").exists()]
-    if not missing:
-        return
-    progress.start("Compiling kernels for this machine, once", len(missing))
-    n_children = max(1, min(resolve_threads(None), len(missing), limit.n_bytes // COMPILE_BYTES))
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache_root()), "OPENBLAS_NUM_THREADS": "1"}
+    modules = list(filter(has_kernels, imported_by(workflow)))
+    while unsaved := fill({module: folder_of(module) for module in modules}, limit, progress):
+        roots = {folder_of(module).parent for module in unsaved}
+        if roots & cache_folders.full_roots:  # no cache is left, so they compile on first use
+            return
+        cache_folders.full_roots.update(roots)
+        for module in unsaved:
+            del cache_folders.folders[module]
+        modules = unsaved
 
-    def compile_in_child(module: str) -> None:
-        global compile_peak_bytes
-        search = f"import sys; sys.path[:] = sys.argv[1:]; from streamhier.kernels.jit import fill; fill({module!r})"
-        command = [sys.executable, "-c", search, str(PACKAGE.parent), *sys.path]
-        child = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        if child.returncode == 0:  # otherwise the kernels compile on first use, where any error shows
-            held = psutil.Process().memory_info().rss + n_children * int(child.stdout.split()[-1])
-            compile_peak_bytes = max(compile_peak_bytes, held)
-        progress.advance(1)
+
+def compile_all(limit: Limit, progress: Progress = SILENT) -> Path:
+    """Compile every kernel into the first cache that is writable, the installation's included, and return it."""
+    root = next(filter(cache_folders.is_writable, cache_folders.roots()), None)
+    if root is None:
+        raise StreamhierError("no cache of kernels is writable. Set NUMBA_CACHE_DIR to a folder that is")
+    folders = {module: root / cache_folders.folder_name(module) for module in cache_folders.kernel_modules()}
+    if fill(folders, limit, progress):
+        raise StreamhierError(f"cannot write the kernels in {root}. Free some space, or set NUMBA_CACHE_DIR")
+    if failed := [module for module, folder in folders.items() if not is_whole(folder)]:
+        raise StreamhierError(f"{failed[0]} did not compile. Does this machine have {COMPILE_BYTES // MB} MB free?")
+    return root
+
+
+def fill(folders: dict[str, Path], limit: Limit, progress: Progress) -> list[str]:
+    """Compile each module whose folder is not whole, and return those that could not be written."""
+    global compile_peak_bytes
+    missing = [module for module, folder in folders.items() if not is_whole(folder)]
+    if not missing:
+        return []
+    progress.start("Compiling kernels for this machine, once", len(missing))
+    waiting, unsaved = deque(sorted(missing, key=lambda module: len(source_of(module)))), []
+    n_children = max(1, min(resolve_threads(None), len(missing), limit.n_bytes // COMPILE_BYTES))
+    own_bytes = resident_bytes()
+
+    def work(_: int) -> int:
+        with closing(Compiler((limit.n_bytes - own_bytes) // n_children)) as compiler, suppress(IndexError):
+            while True:
+                module = waiting.pop()  # the largest first
+                try:
+                    compiler.fill(module, folders[module])
+                except OSError:
+                    unsaved.append(module)
+                progress.advance(1)
+        return compiler.peak_bytes
 
     with ThreadPoolExecutor(n_children) as pool:
-        list(pool.map(compile_in_child, sorted(missing, key=lambda name: -len(source_of(name)))))
+        try:
+            compile_peak_bytes = max(compile_peak_bytes, own_bytes + sum(pool.map(work, range(n_children))))
+        finally:
+            waiting.clear()  # so that an interruption waits for one module at most
+    return unsaved
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other process is compiling into the folder, where the file system has locks."""
+    folder.mkdir(exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+class Compiler:
+    """Compiles modules in a child process, and starts a new child before the old one outgrows its memory."""
+
+    def __init__(self, allowed_bytes: int) -> None:
+        self.allowed_bytes, self.peak_bytes = allowed_bytes, 0
+        self.child: subprocess.Popen[str] | None = None
+
+    def fill(self, module: str, folder: Path) -> None:
+        """Make the folder whole. A module that fails to compile is left for its first use, where the error shows."""
+        with locked(folder):
+            if not is_whole(folder):
+                for path in folder.glob("*.nb[ic]*"):
+                    path.unlink(missing_ok=True)
+                if self.compile(module, folder):
+                    cache_folders.mark_whole(folder)
+
+    def compile(self, module: str, folder: Path) -> bool:
+        self.child = self.child or subprocess.Popen(
+            [sys.executable, "-c", CHILD, str(PACKAGE.parent), *sys.path],
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        assert self.child.stdin and self.child.stdout
+        with suppress(BrokenPipeError):
+            print(json.dumps([module, str(folder)]), file=self.child.stdin, flush=True)
+        peak = next((int(line) for line in self.child.stdout if line.strip().isdigit()), 0)
+        self.peak_bytes = max(self.peak_bytes, peak)
+        is_spent = not peak or peak + MODULE_BYTES > self.allowed_bytes
+        if is_spent and self.close() == cache_folders.CANNOT_SAVE:
+            raise OSError(f"cannot write {folder}")
+        return bool(peak)
+
+    def close(self) -> int:
+        """End the child, and return its exit status."""
+        child, self.child = self.child, None
+        if child is None:
+            return 0
+        child.communicate()
+        return child.returncode

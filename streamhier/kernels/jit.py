@@ -2,20 +2,27 @@
 
 A `@kernel` is called from Python. It is compiled once, for the types in its annotations, and releases
 the GIL. A `@helper` is called from kernels only.
+
+The cache relies on private parts of numba, so `pyproject.toml` bounds numba's version from above.
 """
 
 import importlib
+import json
+import os
+import sys
 import threading
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
 from numba.core import types
-from numba.core.caching import FunctionCache
+from numba.core.caching import IndexDataCacheFile, NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from streamhier.kernels.cache import folder_of
+from streamhier.kernels.cache_folders import CANNOT_SAVE, folder_of, folders
 from streamhier.memory import peak_bytes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,15 +30,37 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 MAKERS = {"empty", "zeros", "ones", "full", "arange", "copy"}
 SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 loading = threading.RLock()
+unsaved: set[str] = set()  # the kernels that this process compiled and could not write to the cache
 
 
-class LeanCache(FunctionCache):
-    """Loads machine code without importing numba's compiler and SciPy, which would double our start-up time."""
+class KernelCache(NullCache):
+    """One kernel's machine code, in a folder whose name already stands for its sources.
+
+    Unlike numba's own cache, it reads a folder that it cannot write, treats a damaged file as absent, and loads
+    without importing numba's compiler and SciPy, which would double our start-up time.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name = folder, name
+        self.files = IndexDataCacheFile(str(folder), name, source_stamp=None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        try:
+            saved = self.files.load(context.codegen().magic_tuple())
+        except Exception:  # damaged bytes raise many kinds
+            return None
+        return saved and CompileResult._rebuild(context, *saved)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:
+            raise TypeError(f"the kernel {self.name} holds an address, so it cannot be cached. Pass it as an argument")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self.files.flush()
+            self.files.save(compiled.codegen.magic_tuple(), compiled._reduce())
+        except OSError:
+            unsaved.add(self.name)
 
 
 def numba_type(hint: Any) -> types.Type:
@@ -62,11 +91,7 @@ def kernel(function: Function) -> Function:
         with loading:
             if compiled is None:
                 dispatcher = numba.njit(**options_for(function))(function)
-                theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder_of(function.__module__))
-                try:
-                    dispatcher._cache = LeanCache(function)
-                finally:
-                    numba.config.CACHE_DIR = theirs
+                dispatcher._cache = KernelCache(folder_of(function.__module__), function.__qualname__)
                 dispatcher.compile(tuple(field_types(function)))
                 dispatcher.disable_compile()
                 compiled = dispatcher
@@ -84,10 +109,14 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **options_for(function))(function))
 
 
-def fill(module: str) -> None:
-    """Compile a module's kernels into the cache, and print this process's peak memory for its parent."""
-    for value in vars(importlib.import_module(module)).values():
-        if hasattr(value, "load") and getattr(value, "__module__", None) == module:
-            value.load()
-    (folder_of(module) / "compiled").touch()
-    print(peak_bytes())
+def compile_on_request() -> None:
+    """Compile each module that standard input names into the folder beside it, and print the peak memory so far."""
+    for module, folder in map(json.loads, sys.stdin):
+        folders[module] = Path(folder)
+        for value in list(vars(importlib.import_module(module)).values()):
+            if hasattr(value, "load") and getattr(value, "__module__", None) == module:
+                value.load()
+        if unsaved:
+            sys.exit(CANNOT_SAVE)
+        print(peak_bytes(), flush=True)
+    os._exit(0)  # tearing the compiler's objects down takes half a second
