@@ -1,5 +1,6 @@
 """`streamhier evaluate`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -23,6 +24,9 @@ def evaluate(
     predictions: Annotated[
         str, Option(metavar="FILE", help="What predict wrote, in any format, or - for standard input.")
     ] = "predictions.jsonl",
+    against: Annotated[
+        str | None, Option(metavar="FILE", help="Other predictions for these documents: say whether the change helped.")
+    ] = None,
     model: ModelOption = "model.zarr",
     as_json: JsonOption = False,
     report: Annotated[
@@ -36,6 +40,9 @@ def evaluate(
     label_separator: LabelSeparatorOption = None,
     path_separator: PathSeparatorOption = ">",
     mem_limit: MemLimitOption = None,
+    scratch_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Where --against keeps a temporary file. [default: the system's]")
+    ] = None,
 ) -> None:
     """Score predictions against the true labels."""
     from streamhier.api import evaluate as api
@@ -43,6 +50,7 @@ def evaluate(
     reading = reading_of(input_format, encoding, id_column, text_column, labels_column, label_separator, path_separator)
     with reporting(mem_limit) as progress:
         measures = api.evaluate(
-            gold, predictions, model, report=report, reading=reading, mem_limit=mem_limit, progress=progress
-        )
+            gold, predictions, model, against=against, report=report, reading=reading,
+            mem_limit=mem_limit, scratch_dir=scratch_dir, progress=progress,
+        )  # fmt: skip
     print_measures(measures, as_json)

@@ -1,10 +1,12 @@
-"""The measures of `docs/evaluation.md`, summed over batches of documents."""
+"""The measures of `docs/evaluation.md`, from totals that are summed over batches of documents."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamhier.evaluation.names import MEASURES
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.ancestors import count_ancestors
 from streamhier.sparse import I64, Bools, Lists, Ranking, group_by, owners_of
@@ -15,13 +17,13 @@ F1_RANK = 5
 
 
 def is_among(labels: Lists, others: Lists) -> Bools:
-    """For each label, whether the same document has it in `others`."""
+    """Return for each label whether the same document has it in `others`."""
     keys = [owners_of(lists.offsets).astype(np.int64) << 32 | lists.items for lists in (labels, others)]
     return np.isin(keys[0], keys[1], assume_unique=True, kind="sort")
 
 
 def ratio(numerators: NDArray | float, denominators: NDArray | float, empty: float = 0.0) -> NDArray:
-    """The quotients, with `empty` where the denominator is 0."""
+    """Return the quotients, with `empty` where the denominator is 0."""
     out = np.full(np.shape(numerators), empty)
     return np.divide(numerators, denominators, out=out, where=np.not_equal(denominators, 0))
 
@@ -46,6 +48,53 @@ def ranked_measures(n_true: I64, predicted: Lists, is_hit: Bools) -> dict[str, N
     }
 
 
+def document_terms(parents: Lists, truth: Lists, predicted: Lists, is_hit: Bools) -> dict[str, NDArray]:
+    """Return what each document adds to the totals that are sums over documents."""
+    n_true, n_predicted = np.diff(truth.offsets), np.diff(predicted.offsets)
+    n_hits = np.bincount(owners_of(predicted.offsets)[is_hit], minlength=len(n_true))
+    n_shared, n_summed = np.empty((2, len(n_true)), np.int32)
+    count_ancestors(parents, truth, predicted, n_shared, n_summed)
+    return {
+        "n_documents": np.ones(len(n_true)),
+        "n_true": n_true,
+        "n_predicted": n_predicted,
+        "n_hits": n_hits,
+        "acc": ratio(n_hits, n_true + n_predicted - n_hits, empty=1.0),
+        "ebf": ratio(2 * n_hits, n_true + n_predicted, empty=1.0),
+        "hf": ratio(2 * n_shared, n_summed, empty=1.0),
+        **ranked_measures(n_true, predicted, is_hit),
+    }
+
+
+def category_terms(counts: I64) -> dict[str, NDArray]:
+    """Return what each category adds to the totals that are sums over the categories that occur in the truth."""
+    true, predicted, hits = counts
+    return {
+        "n_categories": np.sign(true),
+        "category_f1": ratio(2 * hits, true + predicted),
+        "category_precision": ratio(hits, predicted),
+        "category_recall": ratio(hits, true),
+    }
+
+
+def measures_of(totals: Mapping[str, NDArray]) -> dict[str, NDArray]:
+    """Return the measures of these totals, which are numbers or arrays of one shape."""
+
+    def share(numerator: str, denominator: str) -> NDArray:
+        return ratio(totals[numerator], totals[denominator])
+
+    macro_precision, macro_recall = (share(f"category_{name}", "n_categories") for name in ("precision", "recall"))
+    pooled = {
+        "lbmaf": share("category_f1", "n_categories"),
+        "lbmif": ratio(2 * totals["n_hits"], totals["n_true"] + totals["n_predicted"]),
+        "kaggle_maf": ratio(2 * macro_precision * macro_recall, macro_precision + macro_recall),
+        "precision": share("n_hits", "n_predicted"),
+        "recall": share("n_hits", "n_true"),
+        "mean_labels": share("n_predicted", "n_documents"),
+    }
+    return {name: pooled[name] if name in pooled else share(name, "n_documents") for name in MEASURES}
+
+
 class Measures:
     """Takes true and predicted labels, each distinct within a document.
 
@@ -55,7 +104,7 @@ class Measures:
     def __init__(self, taxonomy: Taxonomy) -> None:
         self.parents = group_by(taxonomy.children, taxonomy.parents, taxonomy.n_categories)
         self.n_documents = 0
-        self.sums: dict[str, float] = defaultdict(float)  # of the measures that are means over documents
+        self.sums: dict[str, NDArray] = defaultdict(lambda: np.zeros(()))  # of the documents' terms
         self.counts = np.zeros((3, taxonomy.n_categories), np.int64)  # by category: true, predicted, and both
 
     def add(self, truth: Lists, ranking: Ranking) -> None:
@@ -64,18 +113,9 @@ class Measures:
         is_hit = is_among(predicted, truth)
         for counts, labels in zip(self.counts, (truth.items, predicted.items, predicted.items[is_hit]), strict=True):
             np.add.at(counts, labels, 1)
-
-        n_documents, owners = len(truth.offsets) - 1, owners_of(predicted.offsets)[is_hit]
-        n_hits = np.bincount(owners, minlength=n_documents)
-        n_labels = np.diff(truth.offsets) + np.diff(predicted.offsets)
-        n_shared, n_summed = np.empty((2, n_documents), np.int32)
-        count_ancestors(self.parents, truth, predicted, n_shared, n_summed)
-        self.n_documents += n_documents
-        self.sums["acc"] += ratio(n_hits, n_labels - n_hits, empty=1.0).sum()
-        self.sums["ebf"] += ratio(2 * n_hits, n_labels, empty=1.0).sum()
-        self.sums["hf"] += ratio(2 * n_shared, n_summed, empty=1.0).sum()
-        for name, values in ranked_measures(np.diff(truth.offsets), predicted, is_hit).items():
-            self.sums[name] += values.sum()
+        self.n_documents += len(truth.offsets) - 1
+        for name, terms in document_terms(self.parents, truth, predicted, is_hit).items():
+            self.sums[name] += terms.sum()
 
     def widen(self, n_labels: int) -> None:
         """Make room for labels that the taxonomy lacks. They have no parents."""
@@ -83,25 +123,9 @@ class Measures:
             self.counts = np.pad(self.counts, ((0, 0), (0, n_new)))
             self.parents = Lists(np.pad(self.parents.offsets, (0, n_new), "edge"), self.parents.items)
 
-    def result(self) -> dict[str, float]:
-        n_true, n_predicted, n_hits = self.counts.sum(axis=1)
-        true, predicted, hits = self.counts[:, self.counts[0] > 0]
-        macro_precision, macro_recall = (ratio(ratio(hits, n).sum(), len(true)) for n in (predicted, true))
-        result = {
-            "acc": self.mean("acc"),
-            "ebf": self.mean("ebf"),
-            "lbmaf": ratio((2 * hits / (true + predicted)).sum(), len(true)),
-            "lbmif": ratio(2 * n_hits, n_true + n_predicted),
-            "hf": self.mean("hf"),
-            "kaggle_maf": ratio(2 * macro_precision * macro_recall, macro_precision + macro_recall),
-            **{f"p@{k}": self.mean(f"p@{k}") for k in PRECISION_RANKS},
-            **{f"ndcg@{k}": self.mean(f"ndcg@{k}") for k in NDCG_RANKS},
-            f"f1@{F1_RANK}": self.mean(f"f1@{F1_RANK}"),
-            "precision": ratio(n_hits, n_predicted),
-            "recall": ratio(n_hits, n_true),
-            "mean_labels": ratio(n_predicted, self.n_documents),
-        }
-        return {name: float(value) for name, value in result.items()}
+    def totals(self) -> dict[str, NDArray]:
+        by_category = category_terms(self.counts[:, self.counts[0] > 0])
+        return self.sums | {name: terms.sum() for name, terms in by_category.items()}
 
-    def mean(self, name: str) -> NDArray:
-        return ratio(self.sums[name], self.n_documents)
+    def result(self) -> dict[str, float]:
+        return {name: float(value) for name, value in measures_of(self.totals()).items()}

@@ -20,3 +20,9 @@ MEASURES = {
     "recall": ("Recall", "share of the true labels that were predicted"),
     "mean_labels": ("Labels", "predicted per document"),
 }
+CONFIDENCE = 0.95  # of the interval around a difference
+CHANGES = {
+    "documents": "of the documents have another set of labels",
+    "best_label": "of the documents have another best label",
+    "labels": "of the labels are in one file only",
+}

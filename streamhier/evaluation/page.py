@@ -1,9 +1,11 @@
 """The report as one HTML page. It loads nothing and runs no script, and all of the user's text is escaped."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from typing import Any
 
+from streamhier.evaluation.comparison_text import SIDES, category_rows, change_lines, difference_rows
 from streamhier.evaluation.findings import Band, Category, Findings, Mistake
 from streamhier.evaluation.names import MEASURES
 from streamhier.evaluation.plots import marked_points, plot_bands, plot_curve
@@ -96,10 +98,26 @@ def mistakes_table(header: Sequence[str], mistakes: list[Mistake]) -> str:
     return table((*header, "Share"), rows, text_columns=(0, 1))
 
 
-def render_page(findings: Findings, predictions: str, model: str) -> str:
+def comparison_section(measures: Mapping[str, float], against: Mapping[str, Any], other: str) -> str:
+    header, *rows = difference_rows(measures, against)
+    categories = [
+        table(names, ([f"<bdi>{shown(name)}</bdi>", *figures] for name, *figures in found), text_columns=(0,))
+        for names, *found in (category_rows(against, side) for side in SIDES)
+        if found
+    ]
+    return f"""<h2>Against {shown(other)}</h2>
+<p>Both files are scored on the same documents. A difference whose interval holds 0 may be chance.</p>
+{table(header, rows, text_columns=(0, 5))}
+<p>{" ".join(change_lines(against))}</p>
+<div class="beside">{"".join(categories)}</div>"""
+
+
+def render_page(findings: Findings, against: Mapping[str, Any] | None, predictions: Sequence[str], model: str) -> str:
+    """Return the page. `predictions` has the name of the file and, with a comparison, that of the other."""
     measures = [(name, f"{findings.measures[key]:.4f}", meaning) for key, (name, meaning) in MEASURES.items()]
     return f"""{HEAD}<h1>Where the model goes wrong</h1>
-<p>{findings.n_documents:,} documents. Predictions: {shown(predictions)}. Model: {shown(model)}.</p>
+<p>{findings.n_documents:,} documents. Predictions: {shown(predictions[0])}. Model: {shown(model)}.</p>
+{comparison_section(findings.measures, against, predictions[1]) if against else ""}
 <h2>Measures</h2>
 {table(("Measure", "Value", "Meaning"), measures, text_columns=(0, 2))}
 <h2>Precision against recall</h2>

@@ -1,70 +1,107 @@
 """Pairing each document's true labels with its predicted ones, in batches of category indices."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, repeat, zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, pairwise, repeat, zip_longest
 
 import numpy as np
 
-from streamhier.errors import InputError
-from streamhier.formats.predictions import Predicted
-from streamhier.formats.source import quoted
+from streamhier.formats.predictions import Predicted, read_predictions
+from streamhier.formats.source import Source, quoted
+from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.progress import Progress
 from streamhier.sparse import Lists, Ranking, offsets_of
 
 BATCH = 1 << 16  # labels and documents
 
 Gold = tuple[str | None, list[str]]
-Pair = tuple[list[str], Predicted]
+Document = tuple[list[str], list[Predicted]]  # the true labels, and the prediction of each file
 
 
-def pair_up(gold: Iterable[Gold], predictions: Iterable[Predicted], name: str, progress: Progress) -> Iterator[Pair]:
-    """Documents pair up by their order. Where both sides have ids, those must agree."""
-    pairs, has_warned = zip_longest(gold, predictions), False
-    for number, (true, predicted) in enumerate(pairs, 1):
-        if true is None or predicted is None:
-            n_more = sum(1 for pair in chain([(true, predicted)], pairs) if not is_blank_line(*pair))
-            if n_more:
-                counts = number - 1 + n_more * (true is None), number - 1 + n_more * (true is not None)
-                cause = "it has predictions for {:,} documents, but the gold files have {:,}".format(*counts)
-                raise InputError.at(name, None, f"{cause}. Give evaluate the files that predict had")
-        elif predicted.id is not None and true[0] not in (None, predicted.id):
-            cause = f"this is document {quoted(predicted.id)}, where the gold files have {quoted(true[0])}"
-            raise InputError.at(name, predicted.line, f"{cause}. Give evaluate the files that predict had, in order")
-        else:
-            if true[0] is None and predicted.id not in (None, str(number)) and not has_warned:
-                cause = f"document {number:,} has the id {quoted(predicted.id)}, which the gold files cannot confirm"
-                progress.warn(f"{name}, line {predicted.line}: {cause}. Documents are paired by their order.")
-                has_warned = True
-            yield true[1], predicted
+class LabelNumbers(dict[str, int]):
+    """The categories' numbers by id. A label that the taxonomy lacks takes the next, if `admit` lets it."""
 
+    def __init__(self, taxonomy: Taxonomy, admit: Callable[[str], None]) -> None:
+        super().__init__(zip(taxonomy.ids, count()))
+        self.admit = admit
+        self.unknown: list[str] = []
+        self.successors = {
+            taxonomy.ids[category]: [taxonomy.ids[successor] for successor in taxonomy.successors.items[start:stop]]
+            for category, (start, stop) in zip(taxonomy.deprecated, pairwise(taxonomy.successors.offsets), strict=True)
+        }
 
-def is_blank_line(true: Gold | None, predicted: Predicted | None) -> bool:
-    return true is None and predicted is not None and predicted.id is None and not predicted.labels
+    def __missing__(self, label: str) -> int:
+        self.admit(label)
+        self.unknown.append(label)
+        return self.setdefault(label, len(self))
 
-
-def in_batches(pairs: Iterable[Pair], numbers: Mapping[str, int]) -> Iterator[tuple[Lists, Ranking]]:
-    """A label counts once in a document. Scores are NaN where the predictions have none."""
-    truth: list[Iterable[str]] = []
-    rankings: list[dict[str, float]] = []
-    size = 0
-    for true, predicted in pairs:
-        ranking: dict[str, float] = {}
+    def scores_of(self, predicted: Predicted) -> dict[str, float]:
+        """Return the distinct labels, best first, with NaN for a missing score. Successors replace deprecated ones."""
+        scores: dict[str, float] = {}
         for label, score in zip(predicted.labels, predicted.scores or repeat(math.nan), strict=False):
-            ranking.setdefault(label, score)
-        truth.append(dict.fromkeys(true))
-        rankings.append(ranking)
-        size += 1 + len(true) + len(ranking)
-        if size >= BATCH:
-            yield as_arrays(truth, rankings, numbers)
-            truth, rankings, size = [], [], 0
-    yield as_arrays(truth, rankings, numbers)
+            for current in self.successors.get(label) or (label,):
+                scores.setdefault(current, score)
+        return scores
 
-
-def as_arrays(truth: list, rankings: list[dict[str, float]], numbers: Mapping[str, int]) -> tuple[Lists, Ranking]:
-    def numbered(rows: list) -> Lists:
+    def lists_of(self, rows: Sequence[dict]) -> Lists:
         sizes = np.fromiter(map(len, rows), np.int64)
-        return Lists(offsets_of(sizes), np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32))
+        return Lists(offsets_of(sizes), np.fromiter(map(self.__getitem__, chain.from_iterable(rows)), np.int32))
 
-    scores = np.fromiter(chain.from_iterable(map(dict.values, rankings)), np.float32)
-    return numbered(truth), Ranking(*numbered(rankings), scores)
+    def ranking_of(self, rows: Sequence[dict[str, float]]) -> Ranking:
+        return Ranking(*self.lists_of(rows), np.fromiter(chain.from_iterable(map(dict.values, rows)), np.float32))
+
+
+def line_up(gold: Iterable[Gold], files: Sequence[Source], progress: Progress) -> Iterator[Document]:
+    """Yield each gold document with its prediction in each file, paired by their order. Ids must agree."""
+    rows: Iterator[tuple] = zip_longest(gold, *map(read_predictions, files))
+    has_warned = False
+    for number, (true, *predictions) in enumerate(rows, 1):
+        if true is None or None in predictions:
+            check_ends(chain([(true, *predictions)], rows), number - 1, files)
+            return
+        known_id, where = true[0], "the gold files have"
+        for file, predicted in zip(files, predictions, strict=True):
+            if predicted.id in (None, known_id):
+                continue
+            if known_id is not None:
+                cause = f"this is document {quoted(predicted.id)}, where {where} {quoted(known_id)}"
+                raise file.error(predicted.line, f"{cause}. Give evaluate the files that predict had, in order")
+            if predicted.id != str(number) and not has_warned:
+                cause = f"document {number:,} has the id {quoted(predicted.id)}, which the gold files cannot confirm"
+                progress.warn(f"{file.name}, line {predicted.line}: {cause}. Documents are paired by their order.")
+                has_warned = True
+            known_id, where = predicted.id, f"{file.name} has"
+        yield true[1], predictions
+
+
+def check_ends(rows: Iterable[tuple], n_paired: int, files: Sequence[Source]) -> None:
+    """Count what follows the end of the shortest file, and refuse any file with another number of documents."""
+    n_gold, counts = n_paired, [n_paired] * len(files)
+    for true, *predictions in rows:
+        n_gold += true is not None
+        for side, predicted in enumerate(predictions):
+            if predicted is not None and (true is not None or predicted.id is not None or predicted.labels):
+                counts[side] += 1  # blank lines at the end are no documents
+    for file, n_predicted in zip(files, counts, strict=True):
+        if n_predicted != n_gold:
+            cause = f"it has predictions for {n_predicted:,} documents, but the gold files have {n_gold:,}"
+            raise file.error(None, f"{cause}. Give evaluate the files that predict had")
+
+
+def in_batches(documents: Iterable[Document], numbers: LabelNumbers) -> Iterator[tuple[Lists, list[Ranking]]]:
+    """Yield the numbered truth of a batch, and its ranking in each file. A label counts once in a document."""
+    rows: list[list[dict]] = []
+    size = 0
+
+    def batch() -> tuple[Lists, list[Ranking]]:
+        truth, *sides = zip(*rows, strict=True)
+        return numbers.lists_of(truth), list(map(numbers.ranking_of, sides))
+
+    for true, predictions in documents:
+        rows.append([dict.fromkeys(true), *map(numbers.scores_of, predictions)])
+        size += len(rows[-1]) + sum(map(len, rows[-1]))
+        if size >= BATCH:
+            yield batch()
+            rows, size = [], 0
+    if rows:
+        yield batch()

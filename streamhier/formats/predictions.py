@@ -11,6 +11,7 @@ import orjson
 from streamhier.formats.output_text import unguarded
 from streamhier.formats.source import Source, quoted
 
+LONG_PREDICTION = 10_000  # bytes of labels, past which a document that spans many rows asks for memory
 HEADER = re.compile(r'\s*"?id"?([,;\t])\s*"?(predicted|rank)\b', re.IGNORECASE)
 
 
@@ -74,7 +75,7 @@ def read_csv(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterator[
     if missing := [name for name in ("label", "score") if name not in names]:
         raise source.error(line, f"the column {missing[0]!r} is missing among {', '.join(names)}")
     label_column, score_column = names.index("label"), names.index("score")
-    first_line, last_id, last_rank = 0, "", 0
+    first_line, last_id, last_rank, n_bytes = 0, "", 0, 0
     labels: list[str] = []
     scores: list[float] = []
     for line, row in chain(rows, [(0, [""] * len(names))]):  # an empty row ends the last document
@@ -86,8 +87,11 @@ def read_csv(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterator[
         if not (row[0] == last_id and 0 < last_rank < rank):
             if first_line:
                 yield Predicted(first_line, unguarded(last_id), labels, scores)
-            first_line, labels, scores = line, [], []
+            first_line, labels, scores, n_bytes = line, [], [], 0
         if rank:
             labels.append(label)
             scores.append(score)
+            n_bytes += len(label) + 1
+            if n_bytes > LONG_PREDICTION and source.make_room:
+                source.make_room(n_bytes)
         last_id, last_rank = row[0], rank

@@ -1,0 +1,130 @@
+"""Comparing two sets of predictions for the same documents.
+
+The intervals come from the jackknife: the spread of a difference as each document is left out in turn. That needs the
+final counts, so the numbered labels go to a scratch file, and are read a second time.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamhier.evaluation.measures import Measures, category_terms, document_terms, is_among, measures_of, ratio
+from streamhier.evaluation.names import CONFIDENCE, MEASURES
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.scratch import ScratchFile
+from streamhier.sparse import I32, Lists, Ranking, owners_of
+
+N_LISTED = 10  # categories that gained, and as many that lost
+
+
+def without_each(measures: Measures, totals: Mapping[str, NDArray], truth: Lists, predicted: Lists) -> NDArray:
+    """Return the measures of all documents but one, for each of this batch in turn. Shape (measures, documents)."""
+    is_hit = is_among(predicted, truth)
+    terms = document_terms(measures.parents, truth, predicted, is_hit)
+
+    # A document touches the counts of its true labels, and of its wrong ones.
+    categories = np.concatenate((truth.items, predicted.items[~is_hit]))
+    owners = np.concatenate((owners_of(truth.offsets), owners_of(predicted.offsets)[~is_hit]))
+    is_true = np.arange(len(categories)) < len(truth.items)
+    is_predicted = ~is_true
+    is_predicted[is_true] = is_among(truth, predicted)
+    counts = measures.counts[:, categories]
+    fewer = category_terms(counts - [is_true, is_predicted, is_true & is_predicted])
+    for name, values in category_terms(counts).items():
+        terms[name] = np.bincount(owners, values - fewer[name], minlength=len(truth.offsets) - 1)
+    return np.array(list(measures_of({name: total - terms[name] for name, total in totals.items()}).values()))
+
+
+def best_labels(predicted: Lists) -> I32:
+    """Return each document's first label, or -1."""
+    return np.where(np.diff(predicted.offsets) > 0, np.append(predicted.items, -1)[predicted.offsets[:-1]], -1)
+
+
+class Comparison:
+    """Takes each batch after `measures` has, together with the other predictions for its documents."""
+
+    def __init__(self, measures: Measures, taxonomy: Taxonomy, scratch: ScratchFile) -> None:
+        self.sides, self.taxonomy, self.scratch = (measures, Measures(taxonomy)), taxonomy, scratch
+        self.saved: list[list[tuple[int, int, np.dtype]]] = []  # by batch: each array's place, length and type
+        self.n_changed: Counter[str] = Counter()
+
+    def add(self, truth: Lists, ranking: Ranking, other_ranking: Ranking) -> None:
+        self.sides[1].add(truth, other_ranking)
+        ours, others = Lists(*ranking[:2]), Lists(*other_ranking[:2])
+        self.saved.append([(self.scratch.append(array), len(array), array.dtype) for array in (*truth, *ours, *others)])
+        n_shared = np.bincount(owners_of(ours.offsets)[is_among(ours, others)], minlength=len(truth.offsets) - 1)
+        n_unshared = np.diff(ours.offsets) + np.diff(others.offsets) - 2 * n_shared
+        self.n_changed["documents"] += int(np.count_nonzero(n_unshared))
+        self.n_changed["best_label"] += int(np.count_nonzero(best_labels(ours) != best_labels(others)))
+        self.n_changed["labels"] += int(n_unshared.sum())
+
+    def batches(self) -> Iterator[tuple[Lists, ...]]:
+        """Yield each batch again, as the truth and both predictions."""
+        for batch in self.saved:
+            arrays = [np.empty(length, dtype) for _, length, dtype in batch]
+            for array, (start, _, _) in zip(arrays, batch, strict=True):
+                self.scratch.read_into(array, start)
+            yield tuple(map(Lists, arrays[::2], arrays[1::2]))
+
+    def margins(self, differences: NDArray) -> NDArray:
+        """Return half the width of each measure's interval."""
+        from scipy.special import stdtrit  # Student's t; only a comparison pays for the import
+
+        (ours, others), n_documents = self.sides, self.sides[0].n_documents
+        our_totals, other_totals = ours.totals(), others.totals()
+        sums, squares = np.zeros((2, len(MEASURES)))
+        for truth, predicted, other_predicted in self.batches():
+            shifts = without_each(ours, our_totals, truth, predicted) - differences[:, None]
+            shifts -= without_each(others, other_totals, truth, other_predicted)
+            sums, squares = sums + shifts.sum(axis=1), squares + (shifts**2).sum(axis=1)
+        variances = (n_documents - 1) / n_documents * np.maximum(squares - sums**2 / n_documents, 0)
+        return stdtrit(n_documents - 1, (1 + CONFIDENCE) / 2) * np.sqrt(variances)
+
+    def differences(self) -> dict[str, dict[str, float | None]]:
+        """Return each measure's other value, and the difference with its interval. One document gives no interval."""
+        ours, others = (np.array(list(side.result().values())) for side in self.sides)
+        differences = ours - others
+        margins = self.margins(differences)
+        rows = np.array([others, differences, differences - margins, differences + margins]).T.tolist()
+        columns = ("other", "difference", "low", "high")
+        return {
+            name: {column: None if np.isnan(value) else value for column, value in zip(columns, row, strict=True)}
+            for name, row in zip(MEASURES, rows, strict=True)
+        }
+
+    def shares_changed(self) -> dict[str, float]:
+        n_documents, n_labels = self.sides[0].n_documents, sum(side.counts[1].sum() for side in self.sides)
+        wholes = {"documents": n_documents, "best_label": n_documents, "labels": n_labels}
+        return {name: float(ratio(self.n_changed[name], whole)) for name, whole in wholes.items()}
+
+    def most_changed(self, sign: int) -> list[dict[str, Any]]:
+        """Return the categories whose F1, weighted by their true labels, rose most, or for the sign -1 fell most."""
+        occurring = np.flatnonzero(self.sides[0].counts[0, : self.taxonomy.n_categories])
+        ours, others = (side.counts[:, occurring] for side in self.sides)
+        f1, other_f1 = (category_terms(counts)["category_f1"] for counts in (ours, others))
+        gains = sign * ours[0] * (f1 - other_f1)
+        return [
+            {
+                "label": self.label_of(occurring[place]),
+                "name": self.taxonomy.name_of(occurring[place]),
+                "n_true": int(ours[0, place]),
+                "f1": float(f1[place]),
+                "other_f1": float(other_f1[place]),
+            }
+            for place in np.argsort(-gains, kind="stable")[:N_LISTED]
+            if gains[place] > 0
+        ]
+
+    def label_of(self, category: int) -> int | str:
+        return int(self.taxonomy.ids[category]) if self.taxonomy.numeric_ids else self.taxonomy.ids[category]
+
+    def result(self) -> dict[str, Any]:
+        return {
+            "measures": self.differences(),
+            "changed": self.shares_changed(),
+            "gained": self.most_changed(1),
+            "lost": self.most_changed(-1),
+        }
