@@ -8,7 +8,7 @@ import pytest
 from streamhier.api.ingest import ingest
 from streamhier.errors import StreamhierError
 from streamhier.formats.options import Reading
-from streamhier.ingestion.budget import Budget
+from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.files import read_categories
 from streamhier.memory import Limit
 from streamhier.progress import Progress
@@ -81,7 +81,7 @@ def edges_of(taxonomy, dropped=False):
 
 def taxonomy_in(folder, content, name="hierarchy.txt", names=None, **reading):
     names = names and saved(folder, names, "names.txt")
-    categories = read_categories(saved(folder, content, name), names, Reading(**reading), Budget(Limit(10**9)))
+    categories = read_categories(saved(folder, content, name), names, Reading(**reading), IngestBudget(Limit(10**9)))
     return categories.taxonomy(True)[0]
 
 

@@ -114,10 +114,6 @@ def test_display_names(tmp_path, names):
     assert list(taxonomy_in(tmp_path, H, names=names).names) == ["All", "", "", "Pots, pans", "", ""]
 
 
-def test_names_for_other_ids_are_refused(tmp_path):
-    assert "none of the ids" in refusal(taxonomy_in, tmp_path, H, names="All\t1\n")
-
-
 TURTLE = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> . @prefix : <urn:x:> .
 :a a skos:Concept ; skos:prefLabel "Küche"@de, "Kitchen"@en-GB ; skos:narrower :b .
 :b skos:prefLabel "Messer"@de ; skos:related :c . :c skos:broader :a . :d a skos:Concept .
@@ -131,7 +127,7 @@ def test_skos(tmp_path, name, format_):
     taxonomy = taxonomy_in(tmp_path, content, name)
     assert edges_of(taxonomy) == {("urn:x:a", "urn:x:b"), ("urn:x:a", "urn:x:c")}
     assert list(taxonomy.names) == ["Kitchen", "Messer", "", ""]
-    assert f"{name}: cannot read it as SKOS" in refusal(taxonomy_in, tmp_path, content + "<broken", name)
+    assert ": cannot read it as SKOS" in refusal(taxonomy_in, tmp_path, content + "<broken", name)
 
 
 def test_cycles_are_broken_alike_for_any_line_order_and_any_empty_branches(tmp_path):

@@ -124,7 +124,7 @@ def test_missing_fields_count_as_empty(tmp_path):
 def test_plain_lines_on_standard_input(monkeypatch):
     stream = io.BufferedReader(io.BytesIO("\n\n".join(TEXTS).encode()))
     monkeypatch.setattr(sys, "stdin", stdin := io.TextIOWrapper(stream))
-    assert documents("-", heard := Heard()) == rows_in([documents_of_texts(TEXTS, TEXT)])
+    assert documents("-", heard := Heard()) == rows_in([documents_of_texts([TEXTS[0], "", TEXTS[1]], TEXT)])
     assert "each line is taken as one document" in heard.notes[0]
     assert not stdin.closed
 

@@ -14,13 +14,13 @@ from pathlib import Path
 
 from sklearn.datasets import load_svmlight_file
 
-from streamhier.formats.source import Source
+from streamhier.formats.source import InputFile
 from streamhier.formats.svmlight import svmlight_pieces
 from streamhier.ingestion.pipeline import PIECE_BYTES
 
 
 def write_sample(train: str, path: Path, n_bytes: float) -> None:
-    with Source(train) as source, path.open("w") as file:
+    with InputFile(train) as source, path.open("w") as file:
         for _, line in source.lines():
             labels, *features = line.replace(", ", ",").split()
             features.sort(key=lambda feature: int(feature.partition(":")[0]))
@@ -30,7 +30,7 @@ def write_sample(train: str, path: Path, n_bytes: float) -> None:
 
 
 def with_streamhier(path: Path) -> tuple[int, int]:
-    with Source(str(path)) as source:
+    with InputFile(str(path)) as source:
         batches = [piece.parse() for piece in svmlight_pieces(source, PIECE_BYTES)]
     return sum(len(batch.documents.features) for batch in batches), sum(len(batch.labels) for batch in batches)
 

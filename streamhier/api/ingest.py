@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
 from streamhier.errors import InputError, StoreError
+from streamhier.formats.folders import files_of
 from streamhier.formats.options import Reading, text_settings
 from streamhier.formats.source import total_bytes
+from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.target import Target
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, resolve_threads
@@ -38,18 +40,26 @@ class IngestSummary:
     n_cycle_edges: int  # edges that training drops
     n_dropped_features: int  # rare terms beyond `max_features`
     was_up_to_date: bool  # whether the corpus was there already, from the same inputs
+    n_null_labels: int = 0  # labels or last steps such as nan, which were taken as missing
+    n_moved_labels: int = 0  # uses of deprecated categories, which count for their successors
+    n_lost_labels: int = 0  # uses of deprecated categories that have no successor
+    understood: tuple[str, ...] = field(default=(), compare=False)  # lines that show how the files were read
 
 
 def summary_of(facts: dict[str, Any], was_up_to_date: bool = False) -> IngestSummary:
-    known = facts | {"was_up_to_date": was_up_to_date}
-    return IngestSummary(**{field.name: known[field.name] for field in fields(IngestSummary)})
+    known: dict[str, Any] = facts | {"was_up_to_date": was_up_to_date}
+    return IngestSummary(**{one.name: known[one.name] for one in fields(IngestSummary) if one.name in known})
 
 
 def content_hash(path: str) -> str:
+    """A hash of a file, or of a folder's files with their names, which hold ids and partitions."""
     digest = xxhash.xxh3_128()
-    with open(path, "rb") as file:
-        while piece := file.read(1 << 20):
-            digest.update(piece)
+    for name in files_of(path):
+        if name != path:
+            digest.update(os.fsencode(f"\0{os.path.relpath(name, path)}\0"))
+        with open(name, "rb") as file:
+            while piece := file.read(1 << 20):
+                digest.update(piece)
     return digest.hexdigest()
 
 
@@ -63,26 +73,40 @@ def ingest(
     corpus: PathLike = "corpus.zarr",
     *,
     names: PathLike | None = None,
+    language: str | None = None,
     reading: Reading | None = None,
+    terms: str | None = None,
     word_pairs: bool = False,
     max_features: int | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
     overwrite: bool = False,
     scratch_dir: PathLike | None = None,
+    dry_run: bool = False,
     progress: Progress = SILENT,
 ) -> IngestSummary:
-    """Read files of labelled documents and a taxonomy into a corpus. The arguments are those of the command."""
+    """Read files of labelled documents and a taxonomy into a corpus. The arguments are those of the command.
+
+    A dry run writes nothing. Its summary has only `understood`, and the categories and edges of the taxonomy's files.
+    """
     limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
     limit.spare(0, "ingest")
-    reading, text = reading or Reading(), text_settings(word_pairs, max_features)
+    reading, text = reading or Reading(), text_settings(word_pairs, max_features, terms)
     files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     hierarchy_path, names_path = (None if path is None else os.fspath(path) for path in (hierarchy, names))
     total_bytes(files)
     inputs = [*files, hierarchy_path, names_path]
+    are_files = total_bytes([path for path in inputs if path is not None]) is not None
+    if dry_run:
+        precompile("streamhier.ingestion.files", limit, progress)
+        from streamhier.ingestion.files import preview_files
+
+        seen = preview_files(files, hierarchy_path, names_path, reading, text, language, IngestBudget(limit), progress)
+        return summary_of({one.name: 0 for one in fields(IngestSummary)} | seen)
     fingerprint = None
-    if total_bytes([path for path in inputs if path is not None]) is not None:
-        fingerprint = digest_of([[path and content_hash(path) for path in inputs], asdict(reading), text])
+    if are_files:
+        options = reading.as_fingerprinted() | ({"language": language} if language else {})
+        fingerprint = digest_of([[path and content_hash(path) for path in inputs], options, text])
     with sole_writer(location):
         found = finished_store(location, "corpus", overwrite)
         if found is not None and not overwrite:
@@ -99,7 +123,7 @@ def ingest(
         with building(location) as work:
             scratch = Path(scratch_dir) if scratch_dir else location.folder
             target = Target(work, limit, n_threads, scratch, progress, fingerprint)
-            return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target))
+            return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target, language))
 
 
 def ingest_data(
@@ -109,6 +133,7 @@ def ingest_data(
     corpus: PathLike = "corpus.zarr",
     *,
     names: Mapping[Any, str] | None = None,
+    terms: str | None = None,
     word_pairs: bool = False,
     max_features: int | None = None,
     mem_limit: str | int | None = None,
@@ -124,7 +149,7 @@ def ingest_data(
     """
     limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
     limit.spare(0, "ingest")
-    text = text_settings(word_pairs, max_features)
+    text = text_settings(word_pairs, max_features, terms)
     if isinstance(documents, str | bytes | os.PathLike):
         raise InputError("the documents are a single string. Pass a list of texts, or call ingest to read files")
     pairs = os.fspath(hierarchy) if isinstance(hierarchy, os.PathLike) else hierarchy

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from streamhier.cli.repeats import StrictCommand
 from streamhier.errors import StreamhierError
 from streamhier.memory import return_freed_memory
 from streamhier.version import __version__
@@ -46,7 +47,7 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
-        app.command(name)(getattr(importlib.import_module(f"streamhier.cli.{name}"), name))
+        app.command(name, cls=StrictCommand)(getattr(importlib.import_module(f"streamhier.cli.{name}"), name))
     return app
 
 

@@ -1,45 +1,54 @@
 """`streamhier ingest`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from streamhier.cli.console import reporting
 from streamhier.cli.options import CorpusOption, MemLimitOption, OverwriteOption, ScratchDirOption, ThreadsOption
-from streamhier.cli.reading import (
-    EncodingOption,
-    IdColumnOption,
-    InputFormatOption,
-    LabelsColumnOption,
-    LabelSeparatorOption,
-    PathSeparatorOption,
-    TextColumnOption,
-    reading_of,
-)
-from streamhier.formats.options import DEFAULT_MAX_FEATURES
+from streamhier.cli.reading import DOCUMENT_FLAGS, LABEL_FLAGS, TAXONOMY_FLAGS, reading_flags
+from streamhier.formats.options import DEFAULT_MAX_FEATURES, Reading
+
+if TYPE_CHECKING:
+    from streamhier.api.ingest import IngestSummary
 
 
+@reading_flags(DOCUMENT_FLAGS, LABEL_FLAGS, TAXONOMY_FLAGS)
 def ingest(
     paths: Annotated[
-        list[str], Argument(metavar="TRAIN...", help="Labelled documents: JSONL, CSV, TSV, Parquet, LSHTC or LIBSVM.")
+        list[str],
+        Argument(
+            metavar="TRAIN...",
+            help="Labelled documents: JSONL, CSV, TSV, xlsx, Parquet, Annif's or fastText's format, LSHTC or LIBSVM.",
+        ),
     ],
     hierarchy: Annotated[
-        str | None, Option(metavar="FILE", help="The taxonomy: parent and child pairs, paths, or SKOS.")
+        str | None, Option(metavar="FILE", help="The taxonomy: pairs, a table, paths, SKOS, OBO or JSON.")
     ] = None,
     corpus: CorpusOption = "corpus.zarr",
-    names: Annotated[str | None, Option(metavar="FILE", help="Display names: lines of an id and its name.")] = None,
+    names: Annotated[
+        str | None, Option(metavar="FILE", help="The categories' names: lines of an id and its name, or a vocabulary.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="TAG", help="Show the categories' names in this language, such as de.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what is understood from the top of the files, and write nothing.")
+    ] = False,
+    terms: Annotated[
+        str | None,
+        Option(
+            metavar="[subwords|words]",
+            help="The terms of raw text: subwords (words, stems and parts of words, with more weight for the first "
+            "words; the default), or words alone.",
+        ),
+    ] = None,
     word_pairs: Annotated[bool, Option("--word-pairs", help="Count each two words in a row as a term too.")] = False,
     max_features: Annotated[
         int | None,
         Option(metavar="N", help=f"Keep the N terms that most documents have. [default: {DEFAULT_MAX_FEATURES}]"),
     ] = None,
-    input_format: InputFormatOption = None,
-    encoding: EncodingOption = None,
-    id_column: IdColumnOption = None,
-    text_column: TextColumnOption = None,
-    labels_column: LabelsColumnOption = None,
-    label_separator: LabelSeparatorOption = None,
-    path_separator: PathSeparatorOption = ">",
+    reading: Reading | None = None,
     mem_limit: MemLimitOption = None,
     threads: ThreadsOption = None,
     scratch_dir: ScratchDirOption = None,
@@ -54,17 +63,33 @@ def ingest(
             hierarchy,
             corpus,
             names=names,
-            reading=reading_of(
-                input_format, encoding, id_column, text_column, labels_column, label_separator, path_separator
-            ),
+            language=language,
+            reading=reading,
+            terms=terms,
             word_pairs=word_pairs,
             max_features=max_features,
             mem_limit=mem_limit,
             threads=threads,
             overwrite=overwrite,
             scratch_dir=scratch_dir,
+            dry_run=dry_run,
             progress=progress,
         )
+    if dry_run:
+        print("This is a dry run, so nothing was written.")
+        print_counts({"categories": summary.n_categories, "edges": summary.n_edges} if summary.n_categories else {})
+    else:
+        print_summary(corpus, summary)
+    for line in summary.understood:
+        print(line)
+
+
+def print_counts(counts: dict[str, int]) -> None:
+    for name, count in counts.items():
+        print(f"{count:>15,}  {name}")
+
+
+def print_summary(corpus: str, summary: "IngestSummary") -> None:
     print(
         f"{corpus} is up to date: it was already made from these inputs."
         if summary.was_up_to_date
@@ -82,8 +107,10 @@ def ingest(
         "documents without a label": summary.n_unlabelled,
         "documents without a feature": summary.n_featureless,
         "labels not in the hierarchy": summary.n_unknown_labels,
+        "labels or last steps such as nan, taken as missing": summary.n_null_labels,
+        "deprecated labels moved to their successors": summary.n_moved_labels,
+        "deprecated labels dropped, having no successor": summary.n_lost_labels,
         "edges dropped to break cycles": summary.n_cycle_edges,
         "rare terms dropped": summary.n_dropped_features,
     }
-    for name, count in (held | {name: count for name, count in settled.items() if count}).items():
-        print(f"{count:>15,}  {name}")
+    print_counts(held | {name: count for name, count in settled.items() if count})

@@ -11,10 +11,10 @@ import numpy as np
 
 from streamhier.formats.source import quoted
 from streamhier.hierarchy.cycles import closing_edges
-from streamhier.hierarchy.names import PREFERRED, Names, language_tag
+from streamhier.hierarchy.names import PREFERRED, Names, check_language, closeness, language_tag
 from streamhier.hierarchy.successors import final_successors
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.sparse import I32, Strings, owners_of
+from streamhier.sparse import I32, Strings
 
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 DEEPEST_PATH = 200  # steps. Each has the path so far as its id, so the size grows with the square
@@ -65,10 +65,8 @@ class Categories(dict[str, int]):
                 names.categories, names.texts, names.kinds, names.languages, strict=True
             ):
                 categories.add_name(ids[category], text, int(kind), tags[tag])
-        for category in taxonomy.deprecated:
-            categories.deprecate(ids[category])
-        for entry, successor in zip(owners_of(taxonomy.successors.offsets), taxonomy.successors.items, strict=True):
-            categories.deprecate(ids[taxonomy.deprecated[entry]], ids[successor])
+        for old, successors in taxonomy.successors_by_id().items():
+            categories.deprecate(old, *successors)
         categories.n_given, categories.language = len(ids), taxonomy.language
         return categories
 
@@ -111,6 +109,19 @@ class Categories(dict[str, int]):
             return self.names.get(id_, "")
         preferred = (name for name in self.other_names[id_] if name[0] == PREFERRED)
         return min(preferred, key=lambda name: (name[1].partition("-")[0] != "en", name), default=("",))[-1]
+
+    def choose_language(self, language: str | None) -> None:
+        """Show the names in that language, if one is given. Raises SettingsError if there are none."""
+        if language:
+            self.language = language_tag(language)
+            check_language(self.language, {name[1] for id_ in self for name in self.other_names.get(id_, ())})
+
+    def name_in_language(self, id_: str) -> str:
+        """The name that the finished taxonomy will show for this one category."""
+        names = self.other_names.get(id_, ()) if self.language else ()
+        ranked = ((-closeness(tag, self.language), tag, text) for kind, tag, text in names if kind == PREFERRED)
+        rank, _, text = min(ranked, default=(0, "", ""))
+        return text if rank else self.shown_name(id_)
 
     def alias(self, id_: str, path: str) -> None:
         """Note the id that a file gives to a path."""

@@ -1,18 +1,33 @@
 """What a record's values mean: its id, its text and its labels. A value that cannot be read raises ValueError."""
 
-import ast
-import json
+import html.entities
 import re
-from collections.abc import Callable
 from typing import Any
 
-from streamhier.formats.categories import Categories
-from streamhier.formats.matching import Matcher
 from streamhier.formats.source import quoted
 
-STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
-ITEM = re.compile(rf"{STRING.pattern}|-?[\d.]++")
-PRINTED_LIST = re.compile(rf"[\[({{](?:[\s,]*+(?:{ITEM.pattern}))*+[\s,]*+[\])}}]")
+NULLS = frozenset(("nan", "NaN", "NAN", "None", "null", "Null", "NULL", "#N/A", "N/A", "<NA>", "\\N"))
+FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
+BRACKETED = re.compile(r"<([^<>\s]+)>")
+ALL_BRACKETED = re.compile(r"(?:<[^<>\s]++>[\s,;|]*+)++")
+ALL_BARE = re.compile(r"(?:https?://[^\s,;|]++\s*+)++")
+ENTITY = re.compile(r"&(?:amp;)*+(?:#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,31};)?")
+
+
+class SpelledNumber(str):
+    """A number with a fraction, as a JSON file spells it."""
+
+
+class NamedLabel(str):
+    """A label whose file gives its name too."""
+
+    name: str
+
+    @classmethod
+    def of(cls, id_: str, name: str) -> "NamedLabel":
+        label = cls(id_)
+        label.name = name
+        return label
 
 
 def string_of(value: Any, what: str) -> str:
@@ -30,6 +45,8 @@ def string_of(value: Any, what: str) -> str:
 
 def name_of(value: Any, what: str) -> str:
     """An id or a label. Unlike text it is stored, so it must be whole Unicode."""
+    if type(value) is SpelledNumber:
+        return value.removesuffix(".0")
     name = (value if isinstance(value, str) else string_of(value, what)).strip()
     return name if name.isascii() else name.encode(errors="replace").decode()
 
@@ -42,63 +59,27 @@ def text_of(values: list[Any]) -> str:
     return "\n".join(string_of(part, "the text") for part in parts)
 
 
-def items_of(printed: str) -> list[str]:
-    """The items of a list as JSON, Python or NumPy prints it."""
-    try:
-        return json.loads(printed)
-    except ValueError:
-        try:
-            return [ast.literal_eval(item) if item[0] in "'\"" else item for item in ITEM.findall(printed)]
-        except SyntaxError:
-            raise ValueError(f"cannot read the list of labels {quoted(printed)}") from None
+def is_flag(value: Any) -> bool:
+    """Whether the value is a 0 or a 1, as in a multi-hot row."""
+    return str(value).strip().lower() in FLAGS
 
 
-class LabelReader:
-    """Turns a list of labels, or a cell that holds several, into the ids of categories."""
+def uris_in(cell: str) -> list[str]:
+    """The URIs of a cell that holds nothing else, without their angle brackets."""
+    if ALL_BRACKETED.fullmatch(cell):
+        return BRACKETED.findall(cell) if cell not in NULLS else []
+    return cell.split() if ALL_BARE.fullmatch(cell) else []
 
-    def __init__(self, categories: Categories, separator: str | None, warn: Callable[[str], None]) -> None:
-        self.matcher, self.path_separator = Matcher(categories), categories.separator
-        self.separator, self.warn = separator, warn
-        self.has_warned = False
 
-    def ids_of(self, value: Any) -> list[str]:
-        labels = value if isinstance(value, list | tuple) else self.split(name_of(value, "a label"))
-        return [self.matcher.meaning(name) for label in labels if (name := name_of(label, "a label"))]
+def unbracketed(id_: str) -> str:
+    return id_[1:-1] if id_[:1] == "<" and BRACKETED.fullmatch(id_) else id_
 
-    def split(self, cell: str) -> list[str]:
-        if self.matcher.is_exact(cell):
-            return [cell]
-        if PRINTED_LIST.fullmatch(cell):
-            return items_of(cell)
-        if self.separator:
-            return cell.split(self.separator)
-        for marks in ("|\n", ";"):  # a label may well hold a semicolon, where bars divide labels
-            marks = marks.replace(self.path_separator, "")
-            if any(mark in cell for mark in marks) and not self.matcher.candidates(cell):
-                return re.split(f"[{marks}]", cell)
-        if "," in cell:
-            return [cell] if self.matcher.candidates(cell) else self.split_at_commas(cell)
-        words = cell.split()
-        if len(words) > 1 and all(word.isdigit() or self.matcher.is_exact(word) for word in words):
-            return [cell] if self.matcher.candidates(cell) else words
-        return [cell]
 
-    def split_at_commas(self, cell: str) -> list[str]:
-        """Commas divide labels, but names have them too. The hierarchy settles which, if it can."""
-        parts = [part.strip() for part in cell.split(",") if part.strip()]
-        if all(part.isdigit() or self.matcher.candidates(part) for part in parts):
-            return parts
-        is_path = [self.path_separator in part for part in parts]
-        if len(parts) > 1 and all(is_path):
-            raise ValueError(
-                f"{quoted(cell)} could be one path or several. Pass --label-separator ',' if commas divide labels, "
-                "and --label-separator '|' if they do not"
-            )
-        if any(is_path):
-            return [cell]
-        if not self.has_warned:
-            self.has_warned = True
-            self.warn(
-                f"Labels are split at commas, as in {quoted(cell)}. If that is one label, pass --label-separator '|'."
-            )
-        return parts
+def unescaped(label: str) -> str:
+    """The label with HTML's entities, such as &amp;, as characters. R&D;Sales has none."""
+
+    def character(found: re.Match[str]) -> str:
+        entity = found[0][1:].replace("amp;", "")
+        return html.unescape(f"&{entity}") if entity[:1] == "#" else html.entities.html5.get(entity, f"&{entity}")
+
+    return ENTITY.sub(character, label) if "&" in label else label

@@ -1,91 +1,123 @@
 """Reading files of documents in any format, for ingest, predict and evaluate alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamhier.formats.batch import Batch, Piece
 from streamhier.formats.categories import Categories
-from streamhier.formats.cells import LabelReader, name_of, text_of
-from streamhier.formats.columns import Wanted
+from streamhier.formats.cells import name_of, text_of
+from streamhier.formats.document_readers import annif, fasttext, folder, jsonl, lines, matrices, parquet, table
+from streamhier.formats.document_readers.reader import DocumentReader, Record, Records, Wanted
+from streamhier.formats.folders import inputs_of
+from streamhier.formats.labels import LabelReader
 from streamhier.formats.options import Reading
-from streamhier.formats.records import annif_records, jsonl_records, line_records, looks_like_annif, parquet_records
-from streamhier.formats.source import Room, Source, total_bytes, weight_of
+from streamhier.formats.source import HEAD_LENGTH, InputFile, Room, total_bytes, weight_of
 from streamhier.formats.svmlight import looks_numeric, svmlight_pieces
-from streamhier.formats.table import find_header, table_records
 from streamhier.formats.text import documents_of_texts
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.progress import Progress
 from streamhier.sparse import Documents, Strings, offsets_of
 
-READERS = {
-    "jsonl": jsonl_records,
-    "csv": table_records,
-    "parquet": parquet_records,
-    "lines": line_records,
-    "annif": annif_records,
+# By the names that --input-format takes. The first that fits a file reads it.
+READERS: dict[str, DocumentReader] = {
+    "folder": folder,
+    "parquet": parquet,
+    "matrices": matrices,
+    "annif": annif,
+    "jsonl": jsonl,
+    "fasttext": fasttext,
+    "csv": table,
+    "lines": lines,
 }
 ROW_BYTES = 32  # what a document counts for besides its text, so that empty ones fill a batch too
+SAMPLE_RECORDS, SAMPLE_BYTES = 200, 1 << 18  # looked at to tell the form of a file's labels
 
 
 class Row(NamedTuple):
     id: str | None
     text: str
     labels: list[str]
+    ends_batch: bool = False  # it came through a pipe, and nothing has come since
 
 
-def format_of(source: Source, reading: Reading) -> str | None:
-    """One of FORMATS, or None if the file is empty. Content decides, since Kaggle's numeric files end in .csv."""
-    if reading.format:
+def is_numeric(source: InputFile, reading: Reading) -> bool:
+    """Content decides, since Kaggle's numeric files end in .csv."""
+    header = table.find_header(source.head, reading)
+    if header.n_known > 1 and not header.names[0].startswith("#"):
+        return False
+    return not source.head.strip() or looks_numeric(source.head, is_table=header.n_known > 0)
+
+
+def format_of(source: InputFile, reading: Reading) -> str | None:
+    """A key of READERS, "svmlight" or "unknown", or None if the file is empty."""
+    if reading.format and not source.is_folder:
         return reading.format
-    with source.reading():
-        if source.stream.peek(4)[:4] == b"PAR1":
-            return "parquet"
-    head = source.head.lstrip()
-    if not head:
-        return None if len(source.head) < 1 << 16 else "svmlight"
-    if head[0] == "{" or source.suffix in (".jsonl", ".ndjson", ".json"):
-        return "jsonl"
-    if looks_like_annif(head):
-        return "annif"
-    table = find_header(head, Wanted(reading, True, True))
-    if table.n_known > 1 and not table.names[0].startswith("#"):
-        return "csv"
-    if looks_numeric(source.head, is_table=table.n_known > 0):
-        return "svmlight"
-    if table.n_known:
-        return "csv"
-    return "csv" if source.suffix in (".csv", ".tsv", ".tab") else "unknown"
+    for format_, reader in READERS.items():
+        if format_ == "csv":
+            if not source.head.strip() and len(source.head) < HEAD_LENGTH:
+                return "unknown" if source.head and source.suffix not in (".csv", ".tsv") else None
+            if is_numeric(source, reading):
+                return "svmlight"
+        if reader.fits(source, reading):
+            return format_
+    return "unknown"
 
 
 def open_sources(
-    paths: Sequence[str], reading: Reading, progress: Progress, make_room: Room | None = None
-) -> Iterator[tuple[Source, str]]:
+    paths: Sequence[str],
+    reading: Reading,
+    progress: Progress,
+    make_room: Room | None = None,
+    hold: Room | None = None,
+    is_live: bool = False,
+) -> Iterator[tuple[InputFile, str]]:
     """Each file that is not empty, in turn, with its format."""
-    for path in paths:
-        with Source(path, reading.encoding, progress, make_room) as source:
-            if format_ := format_of(source, reading):
+    for path in chain.from_iterable(map(inputs_of, paths)):
+        with InputFile(
+            path, reading.encoding, progress, make_room, hold=hold, sheet=reading.sheet, is_live=is_live
+        ) as source:
+            if (format_ := format_of(source, reading)) == "matrices":
+                matrices.read(source, Wanted(reading, True, True))
+            if format_:
                 yield source, format_
 
 
-def format_with_labels(source: Source, format_: str) -> str:
-    """For a file in no format that we know, the reader whose error will help most."""
-    if format_ != "unknown":
-        return format_
-    first = next((line for line in source.head.split("\n") if line.strip()[:1] not in ("", "#")), "")
-    is_header = any(mark in first for mark in ",;\t") and not any(map(str.isdigit, first))
-    return "csv" if is_header else "svmlight"
+def with_labels(opened: Iterator[tuple[InputFile, str]]) -> Generator[tuple[InputFile, str], None, None]:
+    """The files that are not blank. One in no format that we know goes to the reader whose error will help most."""
+    for source, format_ in opened:
+        if format_ != "unknown":
+            yield source, format_
+        elif source.head.strip():
+            first = next((line for line in source.head.split("\n") if line.strip()[:1] not in ("", "#")), "")
+            is_header = any(mark in first for mark in ",;\t") and not any(map(str.isdigit, first))
+            yield source, "csv" if is_header else "svmlight"
 
 
-def rows_of(source: Source, format_: str, wanted: Wanted, labels: LabelReader | None) -> Iterator[Row]:
-    for line, id_, texts, value in READERS[format_](source, wanted):
+def sample_of(records: Iterator[Record]) -> list[Record]:
+    sample: list[Record] = []
+    n_bytes = 0
+    while len(sample) < SAMPLE_RECORDS and n_bytes < SAMPLE_BYTES and (record := next(records, None)):
+        sample.append(record)
+        n_bytes += len(str(record.labels)) + sum(len(str(text)) for text in record.texts)
+    return sample
+
+
+def rows_of(source: InputFile, found: Records, labels: LabelReader | None) -> Iterator[Row]:
+    records, ids_of, pipe = found.records, None, source.pipe
+    if labels:
+        sample = sample_of(records)
+        records, ids_of = chain(sample, records), labels.for_file(found.label_columns, [one.labels for one in sample])
+        del sample
+    for line, id_, texts, value in records:
         try:
-            yield Row(name_of(id_, "the id") or None, text_of(texts), labels.ids_of(value) if labels else [])
+            own_id = None if id_ is None else name_of(id_, "the id") or None
+            yield Row(own_id, text_of(texts), ids_of(value) if ids_of else [], pipe is not None and pipe.is_caught_up)
         except ValueError as error:
-            raise source.error(line, str(error)) from None
+            raise source.error(line, str(error) if line else f"in the document {id_!r}, {error}") from None
 
 
 def batch_of(rows: list[Row], n_before: int | None, text: dict[str, Any]) -> Batch:
@@ -106,7 +138,7 @@ def text_pieces(
     for row in rows:
         waiting.append(row)
         n_bytes += weight_of(row.text) + len(row.id or "") + 4 * len(row.labels) + ROW_BYTES
-        if n_bytes >= piece_bytes:
+        if n_bytes >= piece_bytes or row.ends_batch:
             yield Piece(n_bytes, partial(batch_of, waiting, n_before if numbers_rows else None, text))
             waiting, n_bytes, n_before = [], 0, n_before + len(waiting)
     if waiting:
@@ -117,13 +149,13 @@ def read_texts(
     paths: Sequence[str], reading: Reading, progress: Progress, make_room: Room | None = None
 ) -> Iterator[Row]:
     """Documents for a model of raw text, not yet tokenised."""
-    for source, format_ in open_sources(paths, reading, progress, make_room):
+    for source, format_ in open_sources(paths, reading, progress, make_room, is_live=True):
         if format_ == "svmlight":
             cause = "these are numeric documents, but the model was trained on raw text"
             raise source.error(None, f"{cause}. Give it JSONL, CSV, TSV or Parquet with a column of text")
         if format_ == "unknown":
             progress.note(f"{source.name} has no header, so each line is taken as one document.")
-        yield from rows_of(source, format_.replace("unknown", "lines"), Wanted(reading, True, False), None)
+        yield from rows_of(source, READERS.get(format_, lines).read(source, Wanted(reading, True, False)), None)
 
 
 def read_pieces(
@@ -139,7 +171,9 @@ def read_pieces(
     if text is not None:
         yield from text_pieces(read_texts(paths, reading, progress, make_room), text, piece_bytes, numbers_rows)
         return
-    for source, format_ in open_sources(paths, reading, progress, make_room):
+    for source, format_ in open_sources(paths, reading, progress, make_room, is_live=True):
+        if source.is_folder:
+            raise source.error(None, f"a folder holds raw text. Name numeric files, as in {source.name.rstrip('/')}/*")
         if format_ in READERS:
             cause = "this is raw text, but the model was trained on numeric lines such as '12 3:1 7:2'"
             raise source.error(None, f"{cause}. Give it documents in that form")
@@ -170,29 +204,48 @@ def read_documents(
 
 
 def read_gold(
-    paths: Sequence[str], reading: Reading, progress: Progress, taxonomy: Taxonomy | None = None
+    paths: Sequence[str],
+    reading: Reading,
+    progress: Progress,
+    taxonomy: Taxonomy | None = None,
+    make_room: Room | None = None,
+    hold: Room = lambda n_bytes: None,
 ) -> Iterator[tuple[str | None, list[str]]]:
-    """Each document's id, if it has one, and its labels.
+    """Each document's id, if it has one, and its labels. `hold` is told the memory that all distinct labels take.
 
-    With the model's `taxonomy`, labels in text files are matched to its ids just as ingest matches them.
+    With the model's `taxonomy`, labels are matched to its ids and moved to their successors just as in ingest.
     """
     n_bytes = total_bytes(paths)
 
     def documents() -> Iterator[tuple[str | None, list[str]]]:
         progress.start("Reading the true labels", n_bytes)
         labels = None
-        for source, guess in open_sources(paths, reading, progress):
-            if (format_ := format_with_labels(source, guess)) == "svmlight":
+        for source, format_ in with_labels(open_sources(paths, reading, progress, make_room)):
+            if format_ == "svmlight":
                 for piece in svmlight_pieces(source, 1 << 19):
                     yield from gold_of(piece.parse())
                 continue
             if labels is None:
                 separator = reading.path_separator
-                categories = Categories.of(taxonomy, separator) if taxonomy else Categories(separator)
-                labels = LabelReader(categories, reading.label_separator, progress.warn)
-            yield from ((row.id, row.labels) for row in rows_of(source, format_, Wanted(reading, False, True), labels))
+                categories = Categories.of(taxonomy, separator, hold) if taxonomy else Categories(separator, hold)
+                labels = LabelReader(categories, reading.label_separator, progress)
+            found = READERS[format_].read(source, Wanted(reading, False, True))
+            yield from ((row.id, row.labels) for row in rows_of(source, found, labels))
 
-    return documents()
+    successors = taxonomy.successors_by_id() if taxonomy else {}
+    return moved(documents(), successors, progress) if successors else documents()
+
+
+def moved(
+    documents: Iterator[tuple[str | None, list[str]]], successors: dict[str, list[str]], progress: Progress
+) -> Iterator[tuple[str | None, list[str]]]:
+    """The documents with each deprecated label replaced by its successors."""
+    n_moved = 0
+    for id_, labels in documents:
+        n_moved += sum(label in successors for label in labels)
+        yield id_, list(dict.fromkeys(new for old in labels for new in successors.get(old, [old])))
+    if n_moved:
+        progress.note(f"True labels that are deprecated count for their successors, if any: there are {n_moved:,}.")
 
 
 def gold_of(batch: Batch) -> Iterator[tuple[str | None, list[str]]]:

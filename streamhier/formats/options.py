@@ -1,12 +1,14 @@
 """What a user may say about how files are to be read. Most files need none of it."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from streamhier.errors import SettingsError
 
-FORMATS = ("svmlight", "jsonl", "csv", "parquet", "lines")
+FORMATS = ("svmlight", "jsonl", "csv", "parquet", "lines", "annif", "fasttext")
+HIERARCHY_FORMATS = ("pairs", "children", "table", "paths", "levels", "dotted", "names", "skos", "obo", "json")
+TOKENISERS = {"subwords": 1, "words": 1}  # by the kind of terms
 TOKENISER = 1  # changes whenever some text would get other feature ids
 DEFAULT_MAX_FEATURES = 1_000_000
 MOST_FEATURES = 2**28 - 2
@@ -14,19 +16,32 @@ MOST_FEATURES = 2**28 - 2
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read files of documents. Whatever is left out is worked out from each file."""
+    """How to read files of documents and taxonomies. Whatever is left out is worked out from each file."""
 
     format: str | None = None  # one of FORMATS; "csv" covers tabs and semicolons too
     encoding: str | None = None  # needed only for files that are not in Unicode
     id_column: str | None = None  # by default "id", if there is one
     text_columns: tuple[str, ...] = ("text",)
-    labels_column: str | None = None  # by default "labels" or "label"
+    labels_column: str | tuple[str, ...] | None = None  # by default "labels" or "label". Several make a path
     label_separator: str | None = None  # between the labels in one cell
     path_separator: str = ">"  # between the steps of a path such as Home > Kitchen
+    sheet: str | None = None  # of a workbook of documents
+    hierarchy_format: str | None = None  # one of HIERARCHY_FORMATS
+    hierarchy_sheet: str | None = None
+    names_sheet: str | None = None
+    category_column: str | None = None  # the ids in a table of categories
+    parent_column: str | None = None
+    name_column: str | None = None
 
     def __post_init__(self) -> None:
         columns = (self.text_columns,) if isinstance(self.text_columns, str) else tuple(self.text_columns)
         object.__setattr__(self, "text_columns", columns)
+        if self.labels_column is not None and not isinstance(self.labels_column, str):
+            levels = tuple(self.labels_column)
+            object.__setattr__(self, "labels_column", levels[0] if len(levels) == 1 else levels or None)
+        if self.hierarchy_format not in (None, *HIERARCHY_FORMATS):
+            choices = ", ".join(HIERARCHY_FORMATS)
+            raise SettingsError(f"unknown hierarchy format {self.hierarchy_format!r}: choose from {choices}")
         if self.format not in (None, *FORMATS):
             raise SettingsError(f"unknown input format {self.format!r}: choose from {', '.join(FORMATS)}")
         if not columns or self.label_separator == "" or not self.path_separator.strip():
@@ -36,10 +51,22 @@ class Reading:
         except LookupError:
             raise SettingsError(f"unknown encoding {self.encoding!r}: write it as cp1252, latin-1 or gbk") from None
 
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.labels_column,) if isinstance(self.labels_column, str) else self.labels_column or ()
 
-def text_settings(word_pairs: bool = False, max_features: int | None = None) -> dict[str, Any]:
+    def as_fingerprinted(self) -> dict[str, Any]:
+        """The fields by name. Those after the first seven are left out unless set, as older corpora have it."""
+        return {name: value for place, (name, value) in enumerate(asdict(self).items()) if place < 7 or value}
+
+
+def text_settings(
+    word_pairs: bool = False, max_features: int | None = None, terms: str | None = None
+) -> dict[str, Any]:
     """The fact `text` of a corpus that is made from raw text."""
     n_kept = DEFAULT_MAX_FEATURES if max_features is None else int(max_features)
     if not 1 <= n_kept <= MOST_FEATURES:
         raise SettingsError(f"--max-features must be from 1 to {MOST_FEATURES:,}, not {max_features}")
-    return {"tokeniser": TOKENISER, "word_pairs": bool(word_pairs), "max_features": n_kept}
+    if terms not in (None, *TOKENISERS):
+        raise SettingsError(f"unknown kind of terms {terms!r}: choose from {', '.join(TOKENISERS)}")
+    return {"tokeniser": TOKENISERS[terms or "subwords"], "word_pairs": bool(word_pairs), "max_features": n_kept}

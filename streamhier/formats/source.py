@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -11,19 +12,32 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from fsspec.compression import compr
-from fsspec.utils import infer_compression
-
 from streamhier.errors import InputError, MemoryLimitError, StreamhierError
+from streamhier.formats.folders import files_of
+from streamhier.formats.pipe import Pipe
+from streamhier.formats.workbook import is_workbook, sheet_as_text
+from streamhier.memory import format_size
 from streamhier.progress import SILENT, Progress
 
 LONGEST_LINE = 32_000_000  # characters
 HEAD_LENGTH = 1 << 16  # characters that decide a file's layout
+DOCUMENT_GROWTH = 30  # the memory that `make_room` sets aside for each byte of a document
+FENCE = re.compile(r"^[ \t]*(?:```|~~~)[`~]*[ \w-]*[,;\t]*$", re.MULTILINE)  # around text copied from Markdown
+COMPRESSIONS = {
+    ".gz": "gzip",
+    ".bz2": "bz2",
+    ".xz": "xz",
+    ".lzma": "lzma",
+    ".lz4": "lz4",
+    ".zst": "zstd",
+    ".zip": "zip",
+}
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 Room = Callable[[int], None]
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     first_line: int
     text: str  # whole lines, each ended by \n
 
@@ -37,12 +51,10 @@ def total_bytes(paths: Sequence[str]) -> int | None:
             continue
         if not os.path.exists(path):
             raise InputError.at(path, None, "there is no such file")
-        if os.path.isdir(path):
-            raise InputError.at(path, None, f"this is a folder. Name the files in it, as in {path.rstrip('/')}/*")
         if not os.access(path, os.R_OK):
             raise InputError.at(path, None, "you have no permission to read this file")
-    if all(path != "-" and os.path.isfile(path) for path in paths):
-        return sum(map(os.path.getsize, paths))
+    if all(path != "-" and (os.path.isfile(path) or os.path.isdir(path)) for path in paths):
+        return sum(os.path.getsize(file) for path in paths for file in files_of(path))
     return None
 
 
@@ -56,32 +68,55 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-class Source(ExitStack):
+class InputFile(ExitStack):
     """An open file, or standard input for "-". It reports the stored bytes that it has read to `progress`.
 
-    `make_room` is told the size of a long line as it grows, and may refuse it with MemoryLimitError.
+    `make_room` is told the size of a long line as it grows, and `hold` the memory that a reader is about to take
+    besides. Either may refuse with MemoryLimitError. If `is_live`, the lines of a pipe are given as they arrive.
+    A workbook reads as one of its sheets saved as tab-separated text. A folder has no lines.
     """
 
     def __init__(
-        self, path: str, encoding: str | None = None, progress: Progress = SILENT, make_room: Room | None = None
+        self,
+        path: str,
+        encoding: str | None = None,
+        progress: Progress = SILENT,
+        make_room: Room | None = None,
+        *,
+        hold: Room | None = None,
+        sheet: str | None = None,
+        sheet_flag: str = "--sheet",
+        is_live: bool = False,
     ) -> None:
         super().__init__()
         self.name = "standard input" if path == "-" else path
-        self.encoding, self.progress, self.make_room = encoding, progress, make_room
+        self.encoding, self.progress, self.make_room, self.holder = encoding, progress, make_room, hold
         self.n_lines = self.n_reported = 0
+        self.is_folder, self.is_fenced = path != "-" and os.path.isdir(path), False
+        self.pipe: Pipe | None = None
+        self.sheet: str | None = None
         with self.reading(), ExitStack() as opened:
-            self.file: Any = sys.stdin.buffer if path == "-" else opened.enter_context(open(path, "rb"))
-            self.stream, inner_name = self.unpacked(path)
-            self.size_bytes = os.path.getsize(path) if path != "-" else 0
+            stored = os.devnull if self.is_folder else path
+            self.file: Any = sys.stdin.buffer if path == "-" else opened.enter_context(open(stored, "rb"))
+            self.stream, inner_name = self.unpacked(stored)
+            self.suffix = PurePath(inner_name).suffix.lower()
+            self.size_bytes = os.path.getsize(stored) if path != "-" else 0
+            if is_live and self.stream is self.file and not self.file.seekable():
+                self.pipe = Pipe(self.file)
+                self.stream = io.BufferedReader(self.pipe)
+            elif self.file.seekable() and is_workbook(self.stream):
+                self.sheet, self.stream = sheet_as_text(self.stream, self.name, sheet, sheet_flag, self.hold)
+                self.suffix, self.encoding = ".tsv", "utf-8"
             self.push(opened.pop_all())
-        self.suffix = PurePath(inner_name).suffix.lower()
 
     def unpacked(self, path: str) -> tuple[Any, str]:
         """The file's content, and its name without the compression."""
-        compression = infer_compression(path)
+        compression = COMPRESSIONS.get(PurePath(path).suffix.lower())
         if compression is None:
             return self.file, path
         if compression != "zip":
+            from fsspec.compression import compr  # a plain file saves the time that this takes
+
             return compr[compression](self.file, mode="rb"), PurePath(path).stem
         archive = zipfile.ZipFile(self.file)
         names = [name for name in archive.namelist() if not name.endswith("/") and not PurePath(name).match(".*")]
@@ -91,6 +126,26 @@ class Source(ExitStack):
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError.at(self.name, line, cause)
+
+    def hold(self, n_bytes: int, what: str) -> None:
+        """Ask for the memory that reading `what` takes."""
+        try:
+            if self.holder:
+                self.holder(n_bytes)
+            elif self.make_room:
+                self.make_room(n_bytes // DOCUMENT_GROWTH)
+        except MemoryLimitError as error:
+            remedy = error if self.holder else "that needs a larger --mem-limit"
+            raise MemoryLimitError(f"{self.name}: reading {what} takes {format_size(n_bytes)}, and {remedy}") from None
+
+    def lacks(self, format_: str, package: str, extra: str) -> InputError:
+        return self.error(None, f"reading {format_} needs {package}: pip install 'streamhier[{extra}]'")
+
+    @cached_property
+    def magic(self) -> bytes:
+        """The first four bytes of the content."""
+        with self.reading():
+            return self.stream.peek(4)[:4]
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -109,7 +164,7 @@ class Source(ExitStack):
 
     @cached_property
     def decoded(self) -> io.TextIOWrapper:
-        encoding = self.encoding or json.detect_encoding(self.stream.peek(4)[:4])
+        encoding = self.encoding or json.detect_encoding(self.magic)
         text = io.TextIOWrapper(self.stream, encoding, errors="surrogateescape")
         self.callback(text.detach)  # standard input stays open
         return text
@@ -133,18 +188,22 @@ class Source(ExitStack):
             raise MemoryLimitError(f"{self.name}, line {number}: {refusal}")
         return "".join(pieces)
 
-    def next_block(self, length: int) -> Block:
+    def next_block(self, length: int) -> TextBlock:
         with self.reading():
-            text = self.decoded.read(length)
+            text = self.pipe.arrived(self.decoded, length) if self.pipe else self.decoded.read(length)
             n_ended = text.count("\n")
             rest = self.rest_of_line(self.n_lines + n_ended + 1)
         is_open = bool(text) and (rest or text)[-1] != "\n"
-        block = Block(self.n_lines + 1, "".join((text, rest, "\n" * is_open)))
+        block = TextBlock(self.n_lines + 1, "".join((text, rest, "\n" * is_open)))
         self.n_lines += n_ended + (bool(rest) or is_open)
         self.report(self.file.tell() if self.file.seekable() else self.n_reported + len(block.text))
-        return block if block.text.isascii() else self.checked(block)
+        block = block if block.text.isascii() else self.checked(block)
+        if block.first_line == 1 and (fence := FENCE.search(block.text, 0, 1000)):
+            above = block.text[: fence.start()]
+            self.is_fenced = above.count("\n") < 10 and '"' not in above  # otherwise it may lie in a quoted cell
+        return block._replace(text=FENCE.sub("", block.text)) if self.is_fenced else block
 
-    def checked(self, block: Block) -> Block:
+    def checked(self, block: TextBlock) -> TextBlock:
         """The block, if all of it was decoded, without the byte-order marks that joining files leaves."""
         try:
             block.text.encode()
@@ -160,17 +219,17 @@ class Source(ExitStack):
     @cached_property
     def head(self) -> str:
         """The first lines. Looking at them does not use them up."""
-        with self.reading():
-            start = self.stream.peek(4)[:4]
-        if start == b"PK\3\4" or self.suffix in (".xls", ".tar", ".tgz"):
-            raise self.error(None, "this is a workbook or an archive, not text. Save it as CSV, or unpack it")
+        if self.suffix in OTHER_WORKBOOKS or self.magic == b"\xd0\xcf\x11\xe0":
+            raise self.error(None, "this workbook is not a plain .xlsx. Save it as one, without a password, or as CSV")
+        if self.magic == b"PK\3\4" or self.suffix in (".tar", ".tgz"):
+            raise self.error(None, "this is an archive, or a workbook that is damaged or in a pipe. Unpack or save it")
         return self.next_block(HEAD_LENGTH).text
 
-    def blocks(self, length: int) -> Iterator[Block]:
+    def blocks(self, length: int) -> Iterator[TextBlock]:
         """The whole file, once, in blocks of about `length` characters."""
-        block = Block(1, self.head)
-        if len(block.text) < length:
-            block = Block(1, block.text + self.next_block(length - len(block.text)).text)
+        block = TextBlock(1, self.head)
+        if len(block.text) < length and not self.pipe:
+            block = TextBlock(1, block.text + self.next_block(length - len(block.text)).text)
         while block.text:
             yield block
             block = self.next_block(length)
@@ -178,4 +237,12 @@ class Source(ExitStack):
     def lines(self) -> Iterator[tuple[int, str]]:
         """The whole file, once, as numbered lines without their ends."""
         for block in self.blocks(1 << 18):
-            yield from enumerate(block.text[:-1].split("\n"), block.first_line)
+            lines = block.text[:-1].split("\n")
+            yield from self.pipe.marked(lines, block.first_line) if self.pipe else enumerate(lines, block.first_line)
+
+    def first_lines(self, n_lines: int = 50) -> list[str]:
+        """Those of the first lines that are not blank."""
+        return [line for line in self.head.split("\n", n_lines)[:-1] if line.strip()]
+
+
+Source = InputFile

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamhier.errors import InputError
 from streamhier.formats.batch import Batch, Piece, tidy_documents
-from streamhier.formats.source import Block, Source, quoted
+from streamhier.formats.source import InputFile, TextBlock, quoted
 from streamhier.kernels.svmlight import BAD_FEATURE, BAD_VALUE, NO_COLON, NO_COMMA, Parsed, parse_lines
 from streamhier.sparse import Strings
 
@@ -54,19 +54,19 @@ def looks_numeric(head: str, is_table: bool) -> bool:
     return find_header(head).n_lines > 0 or 2 * sum(bool(DOCUMENT.fullmatch(line)) for line in lines) > len(lines)
 
 
-def svmlight_pieces(source: Source, piece_bytes: int) -> Iterator[Piece]:
+def svmlight_pieces(source: InputFile, piece_bytes: int) -> Iterator[Piece]:
     header = find_header(source.head)
     for first_line, text in source.blocks(piece_bytes):
         if header.n_lines:
             if first_line == 1:
                 first_line, text = header.n_lines + 1, text.split("\n", header.n_lines)[-1]
             text = f"\n{text}".replace(f"\n{header.text}\n", "\n\n")[1:]  # shards joined into one file repeat it
-        yield Piece(len(text), partial(parse_block, Block(first_line, text), header, source.name))
+        yield Piece(len(text), partial(parse_block, TextBlock(first_line, text), header, source.name))
     if (header.n_documents or 0) > source.n_lines - header.n_lines:
         source.progress.warn(f"{source.name} has fewer than the {header.n_documents:,} documents that its header says.")
 
 
-def parse_block(block: Block, header: Header, name: str) -> Batch:
+def parse_block(block: TextBlock, header: Header, name: str) -> Batch:
     data = bytearray(block.text.replace("\xa0", " "), "utf-8")
     text = np.frombuffer(data, np.uint8)
     n_lines, most_features = np.count_nonzero(text == ord("\n")), len(text) // 4 + 1

@@ -1,9 +1,11 @@
 """The names of categories, of every kind and in every language."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from streamhier.errors import SettingsError
 from streamhier.sparse import I32, U8, Strings
 
 PREFERRED, ALTERNATIVE, HIDDEN = 0, 1, 2  # a hidden name, such as a common misspelling, is matched but never shown
@@ -12,6 +14,19 @@ PREFERRED, ALTERNATIVE, HIDDEN = 0, 1, 2  # a hidden name, such as a common miss
 def language_tag(spelled: str) -> str:
     """A language tag as it is stored and compared: `en_GB` becomes `en-gb`."""
     return spelled.strip().lower().replace("_", "-")
+
+
+def closeness(tag: str, wanted: str) -> int:
+    """3 for the wanted tag itself, 2 for its bare language, 1 for any other variant of that, and otherwise 0."""
+    bare = wanted.partition("-")[0]
+    return (tag == wanted) + (tag in (wanted, bare)) + (tag.partition("-")[0] == bare)
+
+
+def check_language(wanted: str, tags: Iterable[str]) -> None:
+    """Raise SettingsError if names state their languages, and the wanted one is not among them."""
+    stated = sorted(filter(None, tags))
+    if stated and not any(closeness(tag, wanted) for tag in stated):
+        raise SettingsError(f"no category has a name in {wanted!r}. Choose from {', '.join(stated)}")
 
 
 @dataclass(frozen=True)
@@ -35,12 +50,8 @@ class Names:
         return len(self.categories)
 
     def preferred_in(self, language: str, n_categories: int) -> I32:
-        """For each category the entry of its preferred name in that language, or -1.
-
-        The tag itself is best, then the bare language, then any other variant of it.
-        """
-        bare = language.partition("-")[0]
-        ranks = [(tag == language) + (tag in (language, bare)) + (tag.partition("-")[0] == bare) for tag in self.tags]
+        """For each category the entry of its preferred name in that language, or -1."""
+        ranks = [closeness(tag, language) for tag in self.tags]
         rank_of_name = np.array(ranks, np.int8)[self.languages] * (self.kinds == PREFERRED)
         chosen = np.full(n_categories, -1, np.int32)
         for rank in (1, 2, 3):

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamhier.errors import SettingsError
-from streamhier.hierarchy.names import Names, language_tag
+from streamhier.hierarchy.names import Names, check_language, language_tag
 from streamhier.sparse import I32, Bools, Lists, Strings, group_by, owners_of
 
 
@@ -61,8 +60,7 @@ class Taxonomy:
         tag = language_tag(language)
         if not self.languages:
             return replace(self, language=tag)
-        if tag.partition("-")[0] not in {known.partition("-")[0] for known in self.languages}:
-            raise SettingsError(f"no category has a name in {language!r}. Choose from {', '.join(self.languages)}")
+        check_language(tag, self.languages)
         entries = self.all_names.preferred_in(tag, self.n_categories).tolist()
         present = self.names or [""] * self.n_categories
         shown = (self.all_names.texts[at] if at >= 0 else name for at, name in zip(entries, present, strict=True))
@@ -79,6 +77,12 @@ class Taxonomy:
         live = np.flatnonzero(~self.is_deprecated)
         replaced = self.deprecated[owners_of(self.successors.offsets)]
         return group_by(np.append(live, replaced), np.append(live, self.successors.items), self.n_categories)
+
+    def successors_by_id(self) -> dict[str, list[str]]:
+        """The id of each deprecated category, with the ids of its successors."""
+        offsets, items = self.successors
+        spans = zip(self.deprecated, offsets[:-1], offsets[1:], strict=True)
+        return {self.ids[old]: [self.ids[new] for new in items[start:stop]] for old, start, stop in spans}
 
     def acyclic_edges(self) -> tuple[I32, I32]:
         return self.parents[~self.closes_cycle], self.children[~self.closes_cycle]

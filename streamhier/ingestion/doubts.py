@@ -33,9 +33,13 @@ def doubts_about(taxonomy: Taxonomy, unknown: I32, counts: I64) -> Iterator[str]
     if len(unknown):
         subject = "1 label is" if len(unknown) == 1 else f"{len(unknown):,} labels are"
         place = "the root, or where its path says" if np.isin(unknown, taxonomy.children).any() else "the root"
+        where = "in the hierarchy" if len(taxonomy.parents) else "among the ids of the names"
+        unused = np.flatnonzero(counts == 0)
+        is_most = len(unused) and 2 * len(unknown) > np.count_nonzero(counts)
         yield (
-            f"{subject} not in the hierarchy ({some_of(map(show, unknown))}), with {counts[unknown].sum():,} uses. "
-            f"Such a label hangs under {place}."
+            f"{subject} not {where} ({some_of(map(show, unknown))}), with {counts[unknown].sum():,} uses. "
+            + (f"The hierarchy or --names has ids such as {show(unused[-1])}. " if is_most else "")
+            + f"Such a label hangs under {place}."
         )
     if len(edges := np.flatnonzero(taxonomy.closes_cycle)):
         examples = some_of(f"{show(taxonomy.parents[edge])} -> {show(taxonomy.children[edge])}" for edge in edges)

@@ -1,36 +1,173 @@
 """Ingesting the user's files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
+
+import numpy as np
 
 from streamhier.errors import InputError, SettingsError
 from streamhier.formats.batch import Piece
-from streamhier.formats.categories import Categories
-from streamhier.formats.cells import LabelReader
-from streamhier.formats.columns import Wanted
-from streamhier.formats.documents import Row, format_with_labels, open_sources, rows_of, text_pieces
-from streamhier.formats.hierarchy import read_hierarchy
-from streamhier.formats.names import read_names
+from streamhier.formats.categories import Categories, distinct
+from streamhier.formats.document_readers.columns import listed
+from streamhier.formats.document_readers.reader import Wanted
+from streamhier.formats.documents import READERS, Row, open_sources, rows_of, text_pieces, with_labels
+from streamhier.formats.labels import LabelReader
 from streamhier.formats.options import Reading, text_settings
-from streamhier.formats.source import Source, total_bytes
+from streamhier.formats.source import InputFile, total_bytes
 from streamhier.formats.svmlight import svmlight_pieces
-from streamhier.ingestion.budget import Budget
+from streamhier.formats.taxonomies import grid_of, read_hierarchy, read_names
+from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.corpus import CorpusWriter
 from streamhier.ingestion.pipeline import PIECE_BYTES
+from streamhier.ingestion.preview import Preview
 from streamhier.ingestion.target import Target
+from streamhier.progress import SILENT, Progress
 
-PARQUET_BYTES = 80_000_000  # pyarrow, and a page of each column
+PARQUET_BYTES = 60_000_000  # pyarrow itself
+DRY_RUN_ROWS = 200  # of each file
 
 
-def read_categories(hierarchy: str | None, names: str | None, reading: Reading, budget: Budget) -> Categories:
+def read_categories(
+    hierarchy: str | None,
+    names: str | None,
+    reading: Reading,
+    budget: IngestBudget,
+    progress: Progress = SILENT,
+    preview: Preview | None = None,
+) -> Categories:
+    """The categories of both files. `n_given` counts them."""
     categories = Categories(reading.path_separator, partial(budget.hold, "categories"))
-    for path, read in ((hierarchy, read_hierarchy), (names, read_names)):
-        if path is not None:
-            with Source(path, reading.encoding, make_room=budget.hold_input) as source:
-                read(source, categories)
+    columns_are_used = False
+    for role, path, sheet, read in (
+        ("Hierarchy", hierarchy, reading.hierarchy_sheet, read_hierarchy),
+        ("Names", names, reading.names_sheet, read_names),
+    ):
+        if path is None:
+            continue
+        hold, flag = partial(budget.hold, "reader"), f"--{role.lower()}-sheet"
+        with InputFile(
+            path, reading.encoding, progress, budget.hold_input, hold=hold, sheet=sheet, sheet_flag=flag
+        ) as source:
+            is_last_chance = not columns_are_used if role == "Names" else names is None or bool(reading.parent_column)
+            grid = grid_of(source, reading, needs_columns=is_last_chance)
+            layout, columns_are_used = read(grid, categories), grid.reading == reading
+        budget.release("reader")
+        if preview:
+            preview.add_file(role, source, layout)
+    categories.n_given = len(categories)
     return categories
+
+
+class LabelledFiles:
+    """Files of labelled documents, read once and in turn. `is_numeric` is None if they are all empty."""
+
+    def __init__(
+        self, paths: Sequence[str], reading: Reading, categories: Categories, budget: IngestBudget, progress: Progress
+    ) -> None:
+        self.reading, self.budget, self.preview = reading, budget, Preview()
+        self.labels = LabelReader(categories, reading.label_separator, progress)
+        self.rest = with_labels(
+            open_sources(paths, reading, progress, budget.hold_input, partial(budget.hold, "reader"))
+        )
+        self.first = next(self.rest, None)
+        self.is_numeric = self.first and self.first[1] == "svmlight"
+
+    def close(self) -> None:
+        self.rest.close()
+
+    def sources(self) -> Iterator[tuple[InputFile, str]]:
+        if self.first is None:
+            return
+        for source, format_ in chain([self.first], self.rest):
+            if (format_ == "svmlight") != self.is_numeric:
+                cause = f"one corpus cannot mix raw text and numeric documents, as with {self.first[0].name}"
+                raise source.error(None, cause)
+            if format_ == "parquet":
+                self.budget.hold("Parquet library", PARQUET_BYTES)
+            yield source, format_
+        self.budget.release("reader")
+
+    def text_rows(self, most_rows: int | None = None) -> Iterator[Row]:
+        """Each file's rows, or its first `most_rows`. Refuses files in which no row has any text."""
+        has_text, refusal = False, None
+        for source, format_ in self.sources():
+            found = READERS[format_].read(source, Wanted(self.reading, True, True))
+            rows = islice(rows_of(source, found, self.labels), most_rows)
+            for row in rows:
+                if not has_text:
+                    self.preview.first_text, self.preview.first_labels = row.text, row.labels
+                self.preview.add_file("Documents", source, found.layout)
+                refusal = refusal or source.error(None, without_text(found.layout, found.other_texts))
+                yield row
+                if has_text := has_text or bool(row.text.strip()):
+                    yield from rows
+        if refusal and not has_text:
+            raise refusal
+
+    def numeric_pieces(self, most_pieces: int | None = None) -> Iterator[Piece]:
+        for source, _ in self.sources():
+            self.preview.add_numeric(source)
+            yield from islice(svmlight_pieces(source, PIECE_BYTES), most_pieces)
+
+    def pieces(self, text: dict[str, Any] | None, is_dry_run: bool = False) -> Iterator[Piece]:
+        """`text` holds the tokeniser's settings. A document without an id gets an empty one."""
+        if self.is_numeric or text is None:
+            yield from self.numeric_pieces(1 if is_dry_run else None)
+        else:
+            yield from text_pieces(
+                self.text_rows(DRY_RUN_ROWS if is_dry_run else None), text, PIECE_BYTES, numbers_rows=False
+            )
+        self.labels.warn_of_doubts()
+
+
+def without_text(layout: str, other_texts: Sequence[str]) -> str:
+    advice = f". Columns that hold text are {listed(other_texts)}: name one with --text-column" if other_texts else ""
+    return f"it is read as {layout}, and the text is empty in every row{advice}"
+
+
+def labelled_pieces(
+    paths: Sequence[str],
+    reading: Reading,
+    text: dict[str, Any] | None,
+    categories: Categories,
+    budget: IngestBudget,
+    progress: Progress,
+) -> tuple[bool | None, Iterator[Piece]]:
+    """Whether the files are numeric, or None if they are empty, and their documents with the ids of their labels."""
+    files = LabelledFiles(paths, reading, categories, budget, progress)
+    return files.is_numeric, files.pieces(text)
+
+
+def opened(
+    paths: Sequence[str],
+    hierarchy: str | None,
+    names: str | None,
+    reading: Reading,
+    text: dict[str, Any],
+    language: str | None,
+    budget: IngestBudget,
+    progress: Progress,
+) -> LabelledFiles:
+    """Read the categories, and open the first file of documents."""
+    if hierarchy is not None:
+        progress.start("Reading the hierarchy")
+    categories = read_categories(hierarchy, names, reading, budget, progress, preview := Preview())
+    categories.choose_language(language)
+    progress.start("Reading documents", total_bytes(paths))
+    files = LabelledFiles(paths, reading, categories, budget, progress)
+    files.preview = preview
+    if files.first is None:
+        raise InputError.at(name_of_all(paths), None, "there are no documents, so there is nothing to learn from")
+    if files.is_numeric and text | {"tokeniser": 0} != text_settings() | {"tokeniser": 0}:
+        raise SettingsError(f"--word-pairs and --max-features are for raw text, but {files.first[0].name} is numeric")
+    return files
+
+
+def name_of_all(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
 
 
 def ingest_files(
@@ -40,43 +177,34 @@ def ingest_files(
     reading: Reading,
     text: dict[str, Any],
     target: Target,
+    language: str | None = None,
 ) -> dict[str, Any]:
-    """Write the corpus and return its facts. `text` applies if the files turn out to hold raw text."""
-    progress, budget = target.progress, Budget(target.limit)
-    if hierarchy is not None:
-        progress.start("Reading the hierarchy")
-    categories = read_categories(hierarchy, names, reading, budget)
-    progress.start("Reading documents", total_bytes(paths))
-    name = ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
-    opened = open_sources(paths, reading, progress, budget.hold_input)
-    sources = ((source, format_with_labels(source, guess)) for source, guess in opened)
-    first = next(sources, None)
-    if first is None:
-        raise InputError.at(name, None, "there are no documents, so there is nothing to learn from")
-    is_numeric = first[1] == "svmlight"
-    if is_numeric and text != text_settings():
-        raise SettingsError(f"--word-pairs and --max-features are for raw text, but {first[0].name} is numeric")
+    """Write the corpus, and return its facts with what was understood. `text` applies if the files hold raw text."""
+    budget = IngestBudget(target.limit)
+    files = opened(paths, hierarchy, names, reading, text, language, budget, target.progress)
+    categories = files.labels.categories
+    with closing(files), CorpusWriter(target, categories, None if files.is_numeric else text, budget) as writer:
+        writer.add_all(files.pieces(text), name_of_all(paths))
+        understood = files.preview.lines(categories)
+        facts = writer.commit(may_be_numeric=bool(files.is_numeric))
+    return facts | {"n_null_labels": files.labels.n_nulls, "understood": understood}
 
-    def alike() -> Iterator[tuple[Source, str]]:
-        for source, format_ in chain([first], sources):
-            if (format_ == "svmlight") != is_numeric:
-                raise source.error(
-                    None, f"one corpus cannot mix raw text and numeric documents, as with {first[0].name}"
-                )
-            if format_ == "parquet":
-                budget.hold("Parquet reader", PARQUET_BYTES)
-            yield source, format_
 
-    def text_rows() -> Iterator[Row]:
-        labels = LabelReader(categories, reading.label_separator, progress.warn)
-        for source, format_ in alike():
-            yield from rows_of(source, format_, Wanted(reading, True, True), labels)
-
-    pieces: Iterator[Piece]
-    if is_numeric:
-        pieces = (piece for source, _ in alike() for piece in svmlight_pieces(source, PIECE_BYTES))
-    else:
-        pieces = text_pieces(text_rows(), text, PIECE_BYTES)
-    with CorpusWriter(target, categories, None if is_numeric else text, budget) as writer:
-        writer.add_all(pieces, name)
-        return writer.commit(may_be_numeric=is_numeric)
+def preview_files(
+    paths: Sequence[str],
+    hierarchy: str | None,
+    names: str | None,
+    reading: Reading,
+    text: dict[str, Any],
+    language: str | None,
+    budget: IngestBudget,
+    progress: Progress,
+) -> dict[str, Any]:
+    """What is understood of the categories and of the top of each file of documents."""
+    files = opened(paths, hierarchy, names, reading, text, language, budget, progress)
+    categories = files.labels.categories
+    sizes = {"n_categories": len(categories), "n_edges": len(distinct(np.array(categories.edges)))}
+    with closing(files):
+        for piece in files.pieces(text, is_dry_run=True):
+            piece.parse()
+    return sizes | {"understood": files.preview.lines(categories)}

@@ -1,0 +1,42 @@
+"""Annif's short-text corpus: no header, and on each line a text, a tab and URIs."""
+
+import re
+from collections.abc import Iterator
+
+from streamhier.formats.cells import uris_in
+from streamhier.formats.document_readers.columns import count_known
+from streamhier.formats.document_readers.reader import Record, Records, Wanted
+from streamhier.formats.options import Reading
+from streamhier.formats.source import InputFile, quoted
+
+
+def split(line: str) -> tuple[str, str]:
+    """The text and the cell of subjects, which a spreadsheet may have quoted and put empty cells after."""
+    text, tab, cell = line.rstrip().rpartition("\t")
+    return (text, cell.strip('" ')) if tab else (line, "")
+
+
+def fits(source: InputFile, reading: Reading) -> bool:
+    """The first line with two cells has URIs, as most others do, or else every text is followed by an empty cell."""
+    lines = source.first_lines()
+    if not lines or count_known(re.split("[\t,;|]", lines[0].replace('"', "")), reading):
+        return False
+    rows = [(text, cell) for text, cell in map(split, lines) if cell]
+    if not rows:
+        return all(line.endswith("\t") for line in lines)
+    are_annif = [bool(uris_in(cell)) and "\t" not in text for text, cell in rows]
+    return are_annif[0] and 2 * sum(are_annif) > len(rows)
+
+
+def records_of(source: InputFile, wanted: Wanted) -> Iterator[Record]:
+    for number, line in source.lines():
+        if line.strip():
+            text, cell = split(line)
+            uris = uris_in(cell)
+            if cell and not uris and wanted.reading.format is None:
+                raise source.error(number, f"expected URIs after the tab, as on the other lines, not {quoted(cell)}")
+            yield Record(number, None, [text], uris or cell)
+
+
+def read(source: InputFile, wanted: Wanted) -> Records:
+    return Records("Annif's corpus format, with a text, a tab and URIs on each line", records_of(source, wanted))

@@ -1,0 +1,88 @@
+"""Finding the id, the text and the labels among a file's columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from streamhier.formats.cells import is_flag
+from streamhier.formats.document_readers.reader import Record, Records, Wanted
+from streamhier.formats.options import Reading
+from streamhier.formats.source import quoted
+
+Sample = Sequence[Sequence[Any]]  # the first rows
+
+
+def plain(name: str) -> str:
+    """A column's name without what does not matter: letter case and spacing."""
+    return " ".join(name.replace("_", " ").split()).casefold()
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:40])) + (", ..." if len(names) > 40 else "")
+
+
+def count_known(names: Sequence[str], reading: Reading) -> int:
+    """How many of our columns these names hold, needed or not."""
+    ours = (reading.id_column or "id", *reading.text_columns, *(reading.label_columns or ("labels", "label")))
+    return len({*map(plain, ours)} & {*map(plain, names)})
+
+
+def place_of(choices: Sequence[str], names: Sequence[str], flag: str | None) -> int | None:
+    """Where the first of the choices is. With a flag to name, a missing column raises ValueError."""
+    for choice in choices:
+        places = [place for place, name in enumerate(names) if name == choice]
+        places = places or [place for place, name in enumerate(names) if plain(name) == plain(choice)]
+        if len(places) > 1:
+            raise ValueError(f"{len(places)} columns are called {quoted(choice)}. Rename all but one")
+        if places:
+            return places[0]
+    if flag is None:
+        return None
+    raise ValueError(
+        f"there is no column {quoted(choices[0])}. The columns found are {listed(names)}. Name one with {flag}"
+    )
+
+
+def cells_at(place: int, sample: Sample) -> list[Any]:
+    return [row[place] for row in sample if place < len(row) and row[place] not in (None, "")]
+
+
+def labels_flag(names: Sequence[str], sample: Sample) -> str:
+    """The advice for a file without a column of labels."""
+    flags = [name for at, name in enumerate(names) if (cells := cells_at(at, sample)) and all(map(is_flag, cells))]
+    if len(flags) < 2:
+        return "--labels-column"
+    return f"--labels-column. If the rows are multi-hot, repeat it for each 0/1 column: {listed(flags)}"
+
+
+class Places(NamedTuple):
+    id: int | None
+    texts: list[int]
+    labels: list[int]
+
+    @classmethod
+    def among(cls, names: Sequence[str], wanted: Wanted, sample: Sample = ()) -> "Places":
+        """Raises ValueError if a column that is needed is missing."""
+        reading = wanted.reading
+        texts = [place_of([name], names, "--text-column") for name in reading.text_columns if wanted.needs_text]
+        id_ = place_of([reading.id_column or "id"], names, "--id-column" if reading.id_column else None)
+        choices = [[name] for name in reading.label_columns] or [["labels", "label"]]
+        labels = [place_of(choice, names, labels_flag(names, sample)) for choice in choices if wanted.needs_labels]
+        return cls(id_, [at for at in texts if at is not None], [at for at in labels if at is not None])
+
+    def record_of(self, line: int, values: Sequence[Any]) -> Record:
+        id_, texts, labels = self
+        cells = values[labels[0]] if len(labels) == 1 else [values[place] for place in labels]
+        return Record(line, None if id_ is None else values[id_], [values[place] for place in texts], cells)
+
+    def described(self, format_: str, names: Sequence[str], sample: Sample, records: Iterator[Record]) -> Records:
+        """The records, with what was chosen among the columns and what was not."""
+        roles = {"ids": [] if self.id is None else [self.id], "text": self.texts, "labels": self.labels}
+        chosen = (f"{role} in {listed([names[at] for at in places])}" for role, places in roles.items() if places)
+        others = [
+            name
+            for place, name in enumerate(names)
+            if place not in (self.id, *self.texts, *self.labels)
+            and any(any(map(str.isalpha, str(cell))) for cell in cells_at(place, sample))
+        ]
+        label_columns = [names[place] for place in self.labels if len(self.labels) > 1]
+        return Records(f"{format_}, with {'; '.join(chosen)}", records, label_columns, others)

@@ -1,0 +1,95 @@
+"""Documents in JSON lines."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from streamhier.errors import InputError
+from streamhier.formats.cells import SpelledNumber
+from streamhier.formats.document_readers.columns import Places, plain
+from streamhier.formats.document_readers.reader import Record, Records, Wanted
+from streamhier.formats.feedback import is_torn
+from streamhier.formats.options import Reading
+from streamhier.formats.source import InputFile
+
+
+def fits(source: InputFile, reading: Reading) -> bool:
+    return source.head.lstrip()[:1] == "{" or source.suffix in (".jsonl", ".ndjson", ".json")
+
+
+def parse_object(source: InputFile, number: int, line: str) -> dict[str, Any]:
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        try:
+            value = json.loads(line)  # Python writes NaN and half a surrogate pair, which strict JSON forbids
+        except (ValueError, RecursionError):
+            value = error
+    if isinstance(value, dict):
+        return value
+    cause = (
+        f"invalid JSON at column {value.colno} ({value.msg})"
+        if isinstance(value, json.JSONDecodeError)
+        else "no JSON object"
+    )
+    if line.lstrip().startswith("[") or line.strip() == "{":
+        cause += ". Each line must be one whole object: jq -c '.[]' turns an array into that"
+    raise source.error(number, cause)
+
+
+def places_in_object(names: tuple[str, ...], usual: list[str], wanted: Wanted) -> Places:
+    """Absent fields get the place after the last."""
+    present, absent = {*map(plain, names)}, len(names)
+    id_, texts, labels = Places.among([*names, *(name for name in usual if plain(name) not in present)], wanted)
+    if texts and min(texts) >= absent:
+        Places.among(names, wanted)
+    return Places(id_ and min(id_, absent), [min(at, absent) for at in texts], [min(at, absent) for at in labels])
+
+
+def has_float(record: Record) -> bool:
+    labels = record.labels
+    return type(record.id) is float or type(labels) is float or (type(labels) is list and float in map(type, labels))
+
+
+def records_of(source: InputFile, usual: list[str], wanted: Wanted) -> Iterator[Record]:
+    known: dict[tuple[str, ...], Places] = {}
+    lines = source.lines()
+    for number, line in lines:
+        if not line or line.isspace():
+            continue
+        try:
+            fields = parse_object(source, number, line)
+        except InputError:
+            if not is_torn(line) or next(lines, None):
+                raise
+            source.progress.warn(f"{source.name}, line {number}: an unfinished decision, never confirmed, is left out.")
+            return
+        names = tuple(fields)
+        try:
+            if names not in known:
+                if len(known) > 1000:
+                    known.clear()
+                known[names] = places_in_object(names, usual, wanted)
+            record = known[names].record_of(number, [*fields.values(), None])
+            if has_float(record):  # the slower parser tells how the file spells it
+                record = known[names].record_of(number, [*json.loads(line, parse_float=SpelledNumber).values(), None])
+        except (ValueError, RecursionError) as error:
+            raise source.error(number, str(error)) from None
+        yield record
+
+
+def read(source: InputFile, wanted: Wanted) -> Records:
+    """A field that an object lacks counts as empty, if another object near the top has it and some text is left."""
+    head = [(number, line) for number, line in enumerate(source.head.split("\n"), 1) if line.strip()]
+    objects = [parse_object(source, number, line) for number, line in head if not is_torn(line)]
+    if not objects:
+        return Records("JSONL", records_of(source, [], wanted))
+    usual = list({plain(name): name for fields in objects for name in fields}.values())
+    sample = [[fields.get(name) for name in usual] for fields in objects[:30]]
+    try:
+        places = Places.among(usual, wanted, sample)
+    except ValueError as error:
+        raise source.error(head[0][0], str(error)) from None
+    return places.described("JSONL", usual, sample, records_of(source, usual, wanted))

@@ -1,0 +1,41 @@
+"""What a reader of raw text is given, and what it returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from streamhier.formats.options import Reading
+from streamhier.formats.source import InputFile
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a command needs of each document."""
+
+    reading: Reading
+    needs_text: bool
+    needs_labels: bool
+
+
+class Record(NamedTuple):
+    """One document's values, as the file has them. What was not asked for is None or empty."""
+
+    line: int | None
+    id: Any
+    texts: list[Any]
+    labels: Any  # a cell, a list of labels, or a list with a cell for each of `Records.label_columns`
+
+
+class Records(NamedTuple):
+    layout: str  # the format and the columns that were chosen, in words
+    records: Iterator[Record]
+    label_columns: Sequence[str] = ()  # their names, if there are several
+    other_texts: Sequence[str] = ()  # columns that hold text and were not chosen
+
+
+class DocumentReader(Protocol):
+    def fits(self, source: InputFile, reading: Reading) -> bool:
+        """Whether the top of the file shows this format."""
+
+    def read(self, source: InputFile, wanted: Wanted) -> Records:
+        """The file's documents, to be read as they are asked for."""

@@ -1,0 +1,52 @@
+"""Which files of a folder are input."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from streamhier.errors import InputError
+
+TEXT_SUFFIX, SUBJECT_SUFFIXES = ".txt", (".tsv", ".key")
+
+
+def in_natural_order(names: list[str]) -> list[str]:
+    """The names sorted so that 2 comes before 10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+
+
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def parquet_files(folder: str) -> Iterator[str]:
+    """Parquet files at any depth. Hidden ones and those that start with _ are their writers' own records."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = in_natural_order([name for name in folders if name[0] not in "._" or "=" in name])
+        for name in in_natural_order([name for name in names if name[0] not in "._"]):
+            if suffix_of(name) in (".parquet", ".parq", ".pq"):
+                yield os.path.join(parent, name)
+
+
+def text_files(folder: str) -> list[str]:
+    """The texts that lie directly in the folder, and the files of their subjects."""
+    suffixes = (TEXT_SUFFIX, *SUBJECT_SUFFIXES)
+    names = [name for name in os.listdir(folder) if name[0] != "." and suffix_of(name) in suffixes]
+    return [os.path.join(folder, name) for name in in_natural_order(names)]
+
+
+def files_of(path: str) -> list[str]:
+    """The files that a path stands for. Refuses a folder that holds neither Parquet nor texts."""
+    if not os.path.isdir(path):
+        return [path]
+    if files := list(parquet_files(path)):
+        return files
+    files = text_files(path)
+    if not any(suffix_of(file) == TEXT_SUFFIX for file in files):
+        cause = "this is a folder with no .txt documents and no .parquet files"
+        raise InputError.at(path, None, f"{cause}. Name the files in it, as in {path.rstrip('/')}/*")
+    return files
+
+
+def inputs_of(path: str) -> list[str]:
+    """What is opened in turn for a path: each file of a folder of Parquet, and otherwise the path itself."""
+    return (path != "-" and list(parquet_files(path))) or [path]

@@ -1,0 +1,146 @@
+"""From a record's labels, in whatever form, to the ids of categories."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from streamhier.formats.categories import Categories
+from streamhier.formats.cells import FLAGS, NULLS, NamedLabel, SpelledNumber, is_flag, name_of, unbracketed, unescaped
+from streamhier.formats.matching import Matcher
+from streamhier.formats.source import quoted
+from streamhier.formats.splitting import LONGEST_CELL, Splitter, items_of
+from streamhier.progress import Progress
+
+MOST_LABELS = 100_000  # of one document
+MOST_REMEMBERED, LONGEST_REMEMBERED = 10_000, 200  # cells whose meaning is kept, and their characters
+
+
+def flags_in(value: Any) -> list[bool] | None:
+    """The entries of a list or cell that holds two or more zeros and ones, and nothing else."""
+    if isinstance(value, str) and len(value) <= LONGEST_CELL:
+        value = items_of(value.strip()) or re.split(r"[\s,;|]+", value.strip())
+    if not isinstance(value, list | tuple) or len(value) < 2 or not all(map(is_flag, value)):
+        return None
+    return [FLAGS[str(item).strip().lower()] for item in value]
+
+
+class LabelReader:
+    """Reads the labels of one command's files. A value that cannot be read raises ValueError."""
+
+    def __init__(self, categories: Categories, separator: str | None, progress: Progress) -> None:
+        self.categories, self.matcher, self.progress = categories, Matcher(categories), progress
+        self.splitter = Splitter(self.matcher, separator, progress)
+        self.ids_of_cells: dict[str, tuple[list[str], int, bool]] = {}  # with its nulls, and whether it may be a list
+        self.n_nulls = self.n_cells = self.n_spaced = 0
+        self.spaced_example = ""
+
+    def for_file(self, columns: Sequence[str], sample: list[Any]) -> Callable[[Any], list[str]]:
+        """How to read a file's labels, given the names of its several columns, if so, and its first values."""
+        if columns:
+            cells = [cell for row in sample for cell in row if cell not in (None, "")]
+            return (
+                partial(self.ids_of_flag_columns, columns) if cells and all(map(is_flag, cells)) else self.ids_of_levels
+            )
+        try:
+            widths = {len(flags_in(value) or ()) for value in sample if value not in (None, "", [])}
+        except ValueError:  # it is raised again when its row is read, and the line is known
+            return self.ids_of
+        if len(widths) != 1 or widths == {0}:
+            return self.ids_of
+        self.progress.warn("The labels are multi-hot rows. Each label is the position of a 1, counted from 0.")
+        return partial(self.ids_of_flag_list, *widths)
+
+    def ids_of_flag_list(self, width: int, value: Any) -> list[str]:
+        if value in (None, "", []):
+            return []
+        if len(flags := flags_in(value) or []) != width:
+            raise ValueError(f"expected a multi-hot row of {width} zeros and ones, as above, not {quoted(str(value))}")
+        return self.ids_of([str(place) for place, flag in enumerate(flags) if flag])
+
+    def ids_of_flag_columns(self, columns: Sequence[str], values: list[Any]) -> list[str]:
+        cells = [name_of(value, "a label").lower() or "0" for value in values]
+        if not all(map(FLAGS.__contains__, cells)):
+            raise ValueError(f"expected a multi-hot row of zeros and ones, as above, not {quoted(', '.join(cells))}")
+        return self.ids_of([column for column, cell in zip(columns, cells, strict=True) if FLAGS[cell]])
+
+    def ids_of_levels(self, values: list[Any]) -> list[str]:
+        """The cells are the steps of one path, which ends at the first empty one."""
+        steps = [unescaped(self.spelling_of(value)) for value in values] + [""]
+        path = steps[: steps.index("")]
+        if (lost := next((step for step in steps[len(path) :] if step and step not in NULLS), None)) and (
+            self.splitter.is_first("levels")
+        ):
+            self.progress.warn(f"An empty level ends a path, so what follows it is left out, such as {quoted(lost)}.")
+        label = f" {self.categories.separator} ".join(path)
+        return self.ids_of([label])
+
+    def ids_of(self, value: Any) -> list[str]:
+        """The categories of a list of labels, or of a cell that holds some."""
+        if isinstance(value, list | tuple):
+            if len(value) > MOST_LABELS:
+                raise ValueError(f"the document has more labels than the limit of {MOST_LABELS:,}")
+            known = self.matcher.meanings
+            return [id_ for label in value if (id_ := (type(label) is str and known.get(label)) or self.id_of(label))]
+        cell = value if type(value) is str else self.spelling_of(value)
+        if cell in self.ids_of_cells:
+            ids, n_nulls, is_spaced = self.ids_of_cells[cell]
+            self.n_nulls += n_nulls
+        else:
+            n_before, labels = self.n_nulls, self.splitter.split(name_of(cell, "a label"))
+            ids, is_spaced = self.ids_of(labels), self.may_be_several(labels)
+            if len(self.ids_of_cells) < MOST_REMEMBERED and len(cell) <= LONGEST_REMEMBERED:
+                self.ids_of_cells[cell] = ids, self.n_nulls - n_before, is_spaced
+            self.spaced_example = self.spaced_example or cell * is_spaced
+        self.n_cells, self.n_spaced = self.n_cells + bool(ids), self.n_spaced + is_spaced
+        return ids
+
+    def may_be_several(self, labels: list[Any]) -> bool:
+        """Whether this is one label of several words, and nothing vouches for it."""
+        if len(labels) != 1 or self.categories.n_given or self.splitter.separator:
+            return False
+        return isinstance(labels[0], str) and " " in labels[0] and self.categories.separator not in labels[0]
+
+    def spelling_of(self, value: Any) -> str:
+        """A number keeps its spelling, unless it is whole or the hierarchy has only its shortest form."""
+        if type(value) is SpelledNumber:
+            for spelling in (str(value), name_of(float(value), "a label")):
+                if self.matcher.is_exact(spelling):
+                    return spelling
+        return name_of(value, "a label")
+
+    def id_of(self, value: Any) -> str:
+        """The category of one label, or nothing if the label stands for a missing value."""
+        label = self.spelling_of(value)
+        if len(label) > LONGEST_CELL:
+            raise ValueError(f"a label is longer than the limit of {LONGEST_CELL:,} characters")
+        if label and not self.matcher.is_exact(label):
+            label = self.without_nulls(unescaped(label if label in NULLS else unbracketed(label)))
+        id_ = label and self.matcher.meaning(label)
+        if id_ and type(value) is NamedLabel and not self.categories.shown_name(id_):
+            self.categories.name(id_, value.name)
+        return id_
+
+    def without_nulls(self, label: str) -> str:
+        separator, is_counted = self.categories.separator, False
+        while True:
+            above, _, last = ("", "", label) if label in NULLS else label.rpartition(separator)
+            if last.strip() not in NULLS or self.matcher.is_spelled(label):
+                return label
+            self.n_nulls, label, is_counted = self.n_nulls + (not is_counted), above.strip(), True
+
+    def warn_of_doubts(self) -> None:
+        """Say what looks wrong once all the labels have been read."""
+        if 2 * self.n_spaced > self.n_cells:
+            self.progress.warn(
+                f"Most cells of labels have spaces, as {quoted(self.spaced_example)} does, and each is taken as one "
+                "label. Pass --label-separator ' ' if spaces divide labels, and --label-separator '|' if they do not."
+            )
+        spellings: dict[str, str] = {}
+        for label, id_ in self.matcher.meanings.items():
+            if label.isdigit() and id_.isdigit() and spellings.setdefault(id_, label) != label:
+                self.progress.warn(
+                    f"The labels {spellings[id_]} and {label} are both taken as the category {id_}. "
+                    "If they differ, list both in the hierarchy or the names."
+                )
+                break

@@ -1,0 +1,126 @@
+"""Dividing a cell that holds several labels. A cell that cannot be divided safely raises ValueError."""
+
+import ast
+import json
+import re
+from itertools import permutations
+from typing import Any
+
+from streamhier.formats.cells import SpelledNumber, unescaped, uris_in
+from streamhier.formats.matching import Matcher
+from streamhier.formats.source import quoted
+from streamhier.progress import Progress
+
+STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+ITEM = re.compile(rf"{STRING.pattern}|-?[\d.]++|None|nan|NaN|null|True|False")
+PRINTED_LIST = re.compile(rf"[\[({{](?:[\s,]*+(?:{ITEM.pattern}))*+[\s,]*+[\])}}]")
+NUMPY_SCALAR = re.compile(rf"\b(?:np|numpy)\.\w++\(({ITEM.pattern})\)")
+WRAPPED_LIST = re.compile(r"(?:(?:np\.)?array|list|set|frozenset)\(([\[{].*[\]}])(?:,\s*dtype=\S+)?\)", re.DOTALL)
+BARE_LIST = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")  # as Java, Spark and PostgreSQL print one
+LONGEST_CELL = 1_000_000
+MOST_COMMAS = 8  # in one name
+MOST_COMPARED = 50  # parts of a cell that are compared with each other
+COMMA_ADVICE = "Pass --label-separator ',' if commas divide labels, and --label-separator '|' if they do not"
+
+
+def items_of(cell: str) -> list[Any] | None:
+    """The items of a list as JSON, Python or NumPy prints it, or None for any other cell."""
+    if cell[-1:] not in ("]", ")", "}"):
+        return None
+    printed = NUMPY_SCALAR.sub(r"\1", wrapped[1] if (wrapped := WRAPPED_LIST.fullmatch(cell)) else cell)
+    if not PRINTED_LIST.fullmatch(printed):
+        return [] if cell == "set()" else None
+    try:
+        return list(json.loads(printed, parse_float=SpelledNumber))
+    except ValueError:
+        items = ITEM.findall(printed)
+    try:
+        if "..." not in items:
+            return [ast.literal_eval(item) if item[0] in "'\"" else item.removesuffix(".") for item in items]
+    except SyntaxError:
+        pass
+    raise ValueError(f"cannot read the list of labels {quoted(cell)}: it is cut short or damaged")
+
+
+class Splitter:
+    """Divides cells by the first rule that fits. It says once what it had to guess."""
+
+    def __init__(self, matcher: Matcher, separator: str | None, progress: Progress) -> None:
+        self.matcher, self.separator, self.progress = matcher, separator, progress
+        self.path_separator = matcher.categories.separator
+        self.marks = [marks.replace(self.path_separator, "") for marks in ("|\n", ";")]
+        self.guesses: set[str] = set()
+
+    def is_first(self, guess: str) -> bool:
+        is_new = guess not in self.guesses
+        self.guesses.add(guess)
+        return is_new
+
+    def split(self, cell: str) -> list[Any]:
+        if len(cell) > LONGEST_CELL:
+            raise ValueError(f"the cell of labels is longer than the limit of {LONGEST_CELL:,} characters")
+        if self.matcher.is_exact(cell):
+            return [cell]
+        if (items := items_of(cell)) is not None:
+            return items
+        if uris := uris_in(cell):
+            return uris
+        cell = unescaped(cell)
+        bare = BARE_LIST.fullmatch(cell)
+        if bare and ("," in cell or self.matcher.candidates(bare[1])) and not self.matcher.candidates(cell):
+            return self.split(bare[1].replace('"', ""))
+        if self.separator:
+            return cell.split(self.separator)
+        for marks in self.marks:  # a label may well hold a semicolon, where bars divide labels
+            if any(mark in cell for mark in marks) and not self.matcher.candidates(cell):
+                return re.split(f"[{marks}]", cell)
+        if "\\," in cell:  # a shop's export marks the commas that belong to names
+            return [part.replace("\\,", ",") for part in re.split(r"(?<!\\),", cell)]
+        if "," in cell:
+            return [cell] if self.matcher.candidates(cell) else self.split_at_commas(cell)
+        words = cell.split()
+        if len(words) > 1 and all(word.isdigit() or self.matcher.is_exact(word) for word in words):
+            return [cell] if self.matcher.candidates(cell) else words
+        return [cell]
+
+    def known_runs(self, parts: list[str]) -> list[str] | None:
+        """The parts joined into names of the hierarchy, the longest first, or None if some are left over."""
+        labels, start = [], 0
+        while start < len(parts):
+            stops = range(min(len(parts), start + 1 + MOST_COMMAS), start, -1)
+            stop = next((stop for stop in stops if self.matcher.candidates(",".join(parts[start:stop]).strip())), None)
+            if stop is None:
+                return None
+            labels.append(",".join(parts[start:stop]))
+            start = stop
+        return labels
+
+    def split_at_commas(self, cell: str) -> list[str]:
+        """Commas divide labels, but names have them too. The hierarchy settles which, if it can."""
+        spaced = [part for part in cell.split(",") if part.strip()]
+        parts = [part.strip() for part in spaced]
+        if all(part.isdigit() or self.matcher.candidates(part) or uris_in(part) for part in parts):
+            return parts
+        if labels := self.known_runs(spaced):
+            return labels
+        if any(self.path_separator in part for part in parts):
+            return self.split_paths(cell, parts)
+        if self.is_first("words"):
+            self.progress.warn(
+                f"Labels are split at commas, as in {quoted(cell)}. If that is one label, pass --label-separator '|'."
+            )
+        return parts
+
+    def split_paths(self, cell: str, parts: list[str]) -> list[str]:
+        """A shop lists a category beside its own parent, and no single path looks like that."""
+        paths = [tuple(map(str.strip, part.split(self.path_separator))) for part in parts[:MOST_COMPARED]]
+        nested = {path for one, other in permutations(paths, 2) if one == other[: len(one)] for path in (one, other)}
+        if nested.issuperset(paths):
+            return parts
+        if len(parts) > 1 and (len({path[0] for path in paths}) < len(paths) or min(map(len, paths)) > 1):
+            raise ValueError(f"{quoted(cell)} could be one path or several. {COMMA_ADVICE}")
+        is_doubtful = len(paths[0]) == 1 or any(self.matcher.has_met(part) for part in parts[1:])
+        if self.is_first(f"paths {is_doubtful}"):
+            message = f"The comma in {quoted(cell)} is taken as part of a name. {COMMA_ADVICE}."
+            (self.progress.warn if is_doubtful else self.progress.note)(message)
+        return [cell]

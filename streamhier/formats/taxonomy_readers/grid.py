@@ -1,0 +1,217 @@
+"""A taxonomy's file as rows of cells: its delimiter, and the title and header above its rows."""
+
+import csv
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from streamhier.formats.categories import Categories
+from streamhier.formats.cells import BRACKETED, NULLS
+from streamhier.formats.options import Reading
+from streamhier.formats.source import InputFile
+from streamhier.formats.taxonomy_readers.headers import DIRECTED, PATH, Row, is_header, key_of
+
+DELIMITERS = ("\t", " -> ", ";", ",", "|")
+WHOLE_LINE = "\n"  # as a delimiter: each line is one cell
+NO_PARENT = NULLS | {""}
+NUMBER = re.compile(r"\+?(\d+)(?:\.0)?")
+NUMBER_PAIR = re.compile(r"\s*\d+[\s,;]+\d+\s*")
+RULE = re.compile(r"[\s|:=-]*(--|==)[\s|:=-]*")  # under a title, or under a Markdown table's header
+OPENS_QUOTE = re.compile(r'(?:^|[\t,;|])"(?:[^"\t]|"")*+$')
+CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*+(?:"(?:[\t,;|]|$)|$)')
+HEADER_WITHIN, TALLEST_ROW = 20, 200  # lines
+
+
+def cells_of(line: str, delimiter: str | None) -> Row:
+    """A line's cells, less the empty ones at its end. A comment has none. No delimiter means spaces."""
+    if line.startswith(("```", "--", "==", "|", ":-")) and (line[0] == "`" or RULE.fullmatch(line)):
+        return []
+    if delimiter is None:
+        return line.partition(" #")[0].split() if line.lstrip()[:1] != "#" else []
+    if line[:1] == "#" and (line[1:2] in " #" or delimiter not in line):
+        return []
+    if delimiter == "|" and line[:1] == "|" == line.rstrip()[-1:]:
+        line = line[1:]
+    cells = line.split(delimiter)
+    if '"' in line and len(delimiter) == 1:
+        with suppress(csv.Error):  # quotes that do not pair up belong to the name
+            cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def is_content(line: str) -> bool:
+    return line.strip(" \t,;")[:1] not in ("", "#", "`") and not RULE.fullmatch(line)
+
+
+def number_in(cell: str) -> str:
+    """Spell +1, 1.0 and a full-width 1 as numeric documents do."""
+    return unicodedata.normalize("NFKC", number[1]) if (number := NUMBER.fullmatch(cell)) else cell
+
+
+def whole_rows(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The numbered lines, with those joined that a line break inside a quoted cell divides."""
+    rest, ahead = iter(lines), deque[tuple[int, str]]()
+    for first in rest:
+        if '"' not in first[1]:
+            yield first
+            continue
+        ahead.append(first)
+        while ahead:
+            number, line = ahead.popleft()
+            while line.count('"') % 2 and OPENS_QUOTE.search(line):
+                ahead.extend(islice(rest, max(0, TALLEST_ROW - len(ahead))))
+                last = next((at for at, (_, later) in enumerate(ahead) if '"' in later.replace('""', "")), None)
+                if last is None or not all(CLOSES_QUOTE.match(later) for _, later in islice(ahead, last + 1)):
+                    break
+                line = " ".join([line, *(ahead.popleft()[1] for _ in range(last + 1))])
+            yield number, line
+
+
+class Layout(NamedTuple):
+    delimiter: str | None
+    last_above: int = 0  # the last line of the title or header
+    header: Row = []  # noqa: RUF012
+    width: int = 0  # the most cells that a row under the header may have
+
+
+class Grid:
+    """Nothing is read until it is asked for, so a reader that does not want rows can go straight to `source`."""
+
+    def __init__(self, source: InputFile, reading: Reading) -> None:
+        self.source, self.reading, self.separator = source, reading, reading.path_separator.strip()
+
+    @cached_property
+    def top(self) -> list[tuple[int, str]]:
+        """The first numbered lines that hold something."""
+        return [one for one in whole_rows(enumerate(self.source.head.split("\n"), 1)) if is_content(one[1])]
+
+    @cached_property
+    def layout(self) -> Layout:
+        guess = self.guess_delimiter()
+        return self.flagged_header or self.find_header(guess) or Layout(guess, self.title_end(guess))
+
+    @property
+    def header(self) -> Row:
+        return self.layout.header
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """Those below the title and the header."""
+        return [line for number, line in self.top if number > self.layout.last_above]
+
+    @cached_property
+    def first_rows(self) -> list[Row]:
+        return list(filter(None, map(self.cells, self.first_lines)))
+
+    def cells(self, line: str) -> Row:
+        if self.layout.delimiter != WHOLE_LINE:
+            return cells_of(line, self.layout.delimiter)
+        line = line.strip().rstrip("\t,;")  # a spreadsheet may quote a path, and put empty cells after it
+        if line[:1] == '"' == line[-1:]:
+            line = line[1:-1].replace('""', '"')
+        return [line] if is_content(line) else []
+
+    def share(self, mark: str) -> float:
+        """How many of the first lines have this mark. The end of <URI> is no step of a path."""
+        lines = (BRACKETED.sub("", line) if "<" in line else line for _, line in self.top)
+        return sum(mark in line.rstrip(" \t,;") for line in lines) / max(1, len(self.top))
+
+    def guess_delimiter(self) -> str | None:
+        """What most lines hold. None means that spaces divide a line."""
+        below = [line for _, line in self.top[1:] or self.top]
+        if all(map(NUMBER_PAIR.fullmatch, below)) and not any("," in line or ";" in line for line in below):
+            return None
+        for delimiter in ("\t", " -> "):
+            if self.share(delimiter) >= 0.5:
+                return delimiter
+        best = max((mark for mark in DELIMITERS[2:] if mark != self.separator), key=self.share)
+        if self.share(self.separator) >= 0.3:
+            has_ids = all(re.match(rf'"?(\w+://[^\s,;]+|[\w.:-]*\d|<\S+>)"?\s*[{best}]', line) for line in below)
+            return best if has_ids else WHOLE_LINE
+        if self.share(best) >= 0.5:
+            return best
+        return WHOLE_LINE if self.share(self.separator) else None
+
+    def with_header(self, number: int, cells: Row, delimiter: str | None) -> Layout:
+        """A column at the end may be named in a line above the header."""
+        widths = (len(cells_of(line, delimiter)) for above, line in self.top[:HEADER_WITHIN] if above <= number)
+        return Layout(delimiter, number, cells, max(widths))
+
+    @cached_property
+    def flagged_header(self) -> Layout | None:
+        """The first row that has all the columns that flags name or, if they name none, nothing."""
+        names = (self.reading.category_column, self.reading.parent_column, self.reading.name_column)
+        wanted = {key_of(name) for name in names if name}
+        for number, line in self.top[:HEADER_WITHIN] if wanted else ():
+            for delimiter in (*DELIMITERS, None):
+                if wanted <= {*map(key_of, cells := cells_of(line, delimiter))}:
+                    return self.with_header(number, cells, delimiter)
+        return None
+
+    def find_header(self, guess: str | None) -> Layout | None:
+        """Only a title may stand above a header, unless the header is beyond doubt."""
+        is_first = True
+        for number, line in self.top[:HEADER_WITHIN]:
+            for delimiter in DELIMITERS:
+                if len(cells := cells_of(line, delimiter)) > 1 and is_header(cells, is_first):
+                    return self.with_header(number, cells, delimiter)
+            if guess is None and len(cells := line.split()) == 2 and is_header(cells, is_first):
+                return self.with_header(number, cells, None)
+            if guess == WHOLE_LINE and is_first and key_of(line) in (*PATH, "category", "categories"):
+                return Layout(guess, number, ["path"], 1)
+            is_first = is_first and guess not in (None, WHOLE_LINE) and len(cells_of(line, guess)) < 2
+        return None
+
+    def title_end(self, guess: str | None) -> int:
+        """The last line of a title above rows that have no header, or 0."""
+        if len(self.top) < 3:
+            return 0
+        lines = [line for _, line in self.top]
+        rows = [cells_of(line, guess) for line in lines]
+        for n_titles in range(min(3, len(lines) - 2) + 1):
+            titles, below = rows[:n_titles], rows[n_titles:]
+            if any(NUMBER_PAIR.fullmatch(line) or line.split()[0].isdigit() for line in lines[:n_titles]):
+                break
+            if all(map(NUMBER_PAIR.fullmatch, lines[n_titles:])):
+                is_edge = any(len(row) == 2 and any(row[1] in other for other in below) for row in titles)
+                return self.top[n_titles - 1][0] if n_titles and not is_edge else 0
+        if guess not in (None, WHOLE_LINE) and len(rows[0]) == 1:
+            n_titles = next((at for at, row in enumerate(rows[:4]) if len(row) > 1), 0)
+            return self.top[n_titles - 1][0] if n_titles else 0
+        if guess == WHOLE_LINE:
+            is_apart = self.separator not in lines[0] and not any(line.startswith(lines[0]) for line in lines[1:])
+        else:
+            is_apart = not {*rows[0]} & {cell for row in rows[1:] for cell in row}
+        is_set_off = self.top[1][0] > self.top[0][0] + 1 and self.top[-1][0] - self.top[1][0] == len(lines) - 2
+        is_prose = guess is None and len(rows[0]) != 2 and all(len(row) == 2 for row in rows[1:])
+        is_named = {*map(key_of, rows[0])} in DIRECTED or lines[0].rstrip().endswith(":")
+        return self.top[0][0] if is_prose or (is_apart and (is_set_off or is_named)) else 0
+
+    def each_row(self, add: Callable[[Row], None]) -> None:
+        """Give `add` every row. It raises ValueError for one that it cannot read."""
+        delimiter, last_above, header, width = self.layout
+        for number, text in whole_rows(self.source.lines()):
+            cells = cells_of(text, delimiter) if delimiter != WHOLE_LINE else self.cells(text)
+            if cells and number > last_above and cells != header:  # files joined into one repeat it
+                try:
+                    if header and len(cells) > width:
+                        raise ValueError(f"the row has {len(cells)} cells, but the header has {len(header)}")
+                    add(cells)
+                except ValueError as error:
+                    raise self.source.error(number, str(error)) from None
+
+
+class TaxonomyReader(Protocol):
+    def fits(self, grid: Grid) -> bool:
+        """Whether the top of the file shows this layout."""
+
+    def read(self, grid: Grid, categories: Categories) -> str:
+        """Add what the file states to `categories`, and return its layout in words."""

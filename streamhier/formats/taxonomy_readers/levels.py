@@ -1,0 +1,49 @@
+"""A column for each level of a path, perhaps after a column of ids."""
+
+from streamhier.formats.categories import Categories
+from streamhier.formats.taxonomy_readers.grid import NO_PARENT, Grid
+from streamhier.formats.taxonomy_readers.headers import LEVEL, Row, key_of
+from streamhier.formats.taxonomy_readers.paths import add_path
+from streamhier.formats.taxonomy_readers.table import flagged, id_place, parent_place, picker
+
+EMPTY = NO_PARENT - {"None"}  # which may well be a category
+
+
+def level_places(header: Row) -> list[int]:
+    return [place for place, name in enumerate(header) if LEVEL.fullmatch(key_of(name))]
+
+
+def are_paths(rows: list[Row]) -> bool:
+    """Whether some rows have three steps, and most rows go one step further than another row."""
+    paths = {tuple(row) for row in rows}
+    deeper = [path for path in paths if len(path) > 1]
+    return any(len(path) > 2 for path in deeper) and 2 * sum(path[:-1] in paths for path in deeper) > len(deeper)
+
+
+def has_ids(grid: Grid) -> bool:
+    rows = grid.first_rows
+    return all(row[0].isdigit() for row in rows) and len({row[0] for row in rows}) == len(rows)
+
+
+def fits(grid: Grid) -> bool:
+    if grid.header:
+        return parent_place(grid.header, grid.reading) is None and len(level_places(grid.header)) > 1
+    first = int(has_ids(grid))
+    return grid.layout.delimiter is not None and are_paths([row[first:] for row in grid.first_rows])
+
+
+def read(grid: Grid, categories: Categories) -> str:
+    def add(id_: str, *cells: str) -> None:
+        steps = cells[: max((place for place, step in enumerate(cells, 1) if step not in EMPTY), default=0)]
+        if not (steps and all(steps)):
+            raise ValueError("a level is empty. Each row must spell out its whole path")
+        add_path(categories, id_, f" {grid.separator} ".join(steps))
+
+    if places := level_places(grid.header):
+        column = grid.reading.category_column
+        pick = picker(flagged(grid.header, column) if column else id_place(grid.header), *places)
+        grid.each_row(lambda cells: add(*pick(cells)))
+    else:
+        no_id = [] if has_ids(grid) else [""]
+        grid.each_row(lambda cells: add(*no_id, *cells))
+    return "a column for each level"

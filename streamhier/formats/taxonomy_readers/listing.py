@@ -1,0 +1,119 @@
+"""Ids and their names, with no edges: a file for --names, or Annif's vocabulary of <URI>, a tab and a name."""
+
+import re
+from collections.abc import Callable
+
+from streamhier.formats.categories import Categories
+from streamhier.formats.cells import unbracketed
+from streamhier.formats.source import quoted
+from streamhier.formats.taxonomy_readers.grid import HEADER_WITHIN, NUMBER, Grid, cells_of, number_in, whole_rows
+from streamhier.formats.taxonomy_readers.headers import Row, is_id, is_name
+from streamhier.formats.taxonomy_readers.table import table_of
+from streamhier.hierarchy.names import ALTERNATIVE
+
+URI = r'"?(?:<[^<>\s]++>|https?://[^\s,;"]++)"?'
+URI_AND_NAME = re.compile(rf"{URI}[\t,;| ]++(?!{URI}|->)")
+USUAL_ID = re.compile(rf"{URI}|{NUMBER.pattern}")
+
+
+def fits(grid: Grid) -> bool:
+    lines = grid.first_lines
+    return not grid.header and 2 * sum(bool(URI_AND_NAME.match(line)) for line in lines) > len(lines)
+
+
+def delimiter_of(lines: list[str]) -> str:
+    """A tab if lines have one. Otherwise what most often follows the id, which may be a space."""
+    if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
+        return "\t"
+    marks = [found[0] for line in lines if (found := re.search("[;,|]", line))]
+    mark = max(";,|", key=marks.count)
+    return mark if 2 * marks.count(mark) > len(lines) else " "
+
+
+class Listing:
+    """Finds the category that each listed id means. Without a hierarchy, the listed ids are the categories."""
+
+    def __init__(self, categories: Categories) -> None:
+        self.categories, self.adds = categories, not categories
+        self.n_listed = self.n_known = 0
+        self.stranger = ""
+
+    def category_of(self, cell: str) -> str:
+        categories = self.categories
+        if cell not in categories:
+            cell = categories.first_spelling(number_in(unbracketed(cell)))
+        if self.adds and cell not in categories:
+            categories[cell := categories.add_path(cell) if categories.separator in cell else cell]
+        self.n_listed, self.n_known = self.n_listed + 1, self.n_known + (cell in categories)
+        self.stranger = self.stranger or cell * (cell not in categories)
+        return cell
+
+    def warn_if_few(self, name: str, warn: Callable[[str], None]) -> None:
+        """Few is less than half of both the listed ids and the categories."""
+        if 2 * self.n_known < min(self.n_listed, len(self.categories)):
+            unnamed = next((id_ for id_ in self.categories if not self.categories.shown_name(id_)), None)
+            warn(
+                f"{'Only ' + format(self.n_known, ',') if self.n_known else 'None'} of the {self.n_listed:,} ids in "
+                f"{name} are in the hierarchy. It has ids such as {quoted(self.stranger)}, and the hierarchy has "
+                f"{quoted(unnamed or next(iter(self.categories)))}."
+            )
+
+
+def read_table(grid: Grid, listing: Listing) -> None:
+    table = table_of(grid, listing.categories)
+    if table.name is None and not table.other_names:
+        columns = ", ".join(map(quoted, grid.header))
+        raise grid.source.error(None, f"no column of names is among {columns}. Name it with --name-column")
+
+    def add(cells: Row) -> None:
+        if id_ := table.pick(cells)[0]:
+            table.describe(listing.category_of(id_), cells)
+
+    grid.each_row(add)
+
+
+def read_lines(grid: Grid, listing: Listing) -> None:
+    """A third cell after a <URI> is its notation. An id that is listed again gains a name."""
+    categories, delimiter = listing.categories, delimiter_of([line for _, line in grid.top])
+    are_usual = [bool(USUAL_ID.fullmatch("".join(cells_of(line.strip(), delimiter)[:1]))) for _, line in grid.top]
+    n_above = are_usual.index(True) if len(are_usual) > 2 and all(are_usual[2:]) else 0  # a title, or another header
+    named: set[str] = set()
+    for number, line in whole_rows(grid.source.lines()):
+        cells = cells_of(line.strip(" "), delimiter)
+        if len(cells) < 2 or not cells[0] or (n_above and number < grid.top[n_above][0] and cells[0] not in categories):
+            continue
+        is_table = delimiter == "\t" or len(cells) == 2 or '"' in (line[0], line.strip()[-1])
+        name = cells[1] if is_table else line.strip().split(delimiter, 1)[1].strip()
+        try:
+            id_ = listing.category_of(cells[0])
+        except ValueError as error:
+            raise grid.source.error(number, str(error)) from None
+        if id_ in named and categories.names[id_] != name:
+            categories.add_name(id_, categories.names[id_], ALTERNATIVE)
+        named.add(id_)
+        categories.name(id_, name)
+        if is_table and len(cells) == 3 and cells[0][0] == "<":
+            categories.add_notation(id_, cells[2])
+
+
+def find_header(grid: Grid) -> bool:
+    """Whether the file has a header, which is needed only for other columns or another order."""
+    if grid.reading.category_column or grid.reading.name_column:
+        return True
+    delimiter = delimiter_of([line for _, line in grid.top])
+    for place, (number, line) in enumerate(grid.top[:HEADER_WITHIN]):
+        cells = cells_of(line.strip(" "), delimiter)
+        has_id = any(is_id(cell) and (place < 2 or cell.lower() == "id") for cell in cells)
+        if has_id and any(map(is_name, cells)) and delimiter != " ":
+            grid.layout = grid.with_header(number, cells, delimiter)._replace(width=1 << 30)
+            return True
+    return False
+
+
+def read(grid: Grid, categories: Categories) -> str:
+    listing = Listing(categories)
+    (read_table if find_header(grid) else read_lines)(grid, listing)
+    if not listing.n_listed:
+        raise grid.source.error(None, "expected lines of an id and a name, with a tab between them")
+    listing.warn_if_few(grid.source.name, grid.source.progress.warn)
+    return "ids and their names"

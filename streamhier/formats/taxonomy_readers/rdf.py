@@ -1,0 +1,118 @@
+"""The statements of an RDF file, through pyoxigraph, which streams them and opens neither URLs nor other files."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from streamhier.formats.source import InputFile
+
+SYNTAXES = {  # by the ending of the file's name
+    **dict.fromkeys((".rdf", ".xml", ".owl", ".skos", ".rdfs"), "RDF_XML"),
+    **{".ttl": "TURTLE", ".nt": "N_TRIPLES", ".nq": "N_QUADS", ".n3": "N3", ".trig": "TRIG", ".jsonld": "JSON_LD"},
+}
+STARTS = {
+    "RDF_XML": re.compile(r"\A\s*<(\?xml|!DOCTYPE|!--|rdf:RDF)"),
+    "JSON_LD": re.compile(r'\A\s*[\[{].*"@(context|graph|id)"', re.DOTALL),
+    "TRIG": re.compile(r"^\s*(@prefix|@base|PREFIX|BASE)\s+(\S*:\s*)?<", re.MULTILINE),
+    "N_QUADS": re.compile(r"\A\s*(<\S+>|_:\S+)\s+<\S+>\s+\S.*\.\s*$", re.MULTILINE),
+}
+DECLARATION = re.compile(r"""<\?xml[^<>]*?\sencoding\s*=\s*["']([\w.-]+)["'][^<>]*>""")
+ENTITY = re.compile(r"""<!ENTITY\s++(?:%\s*+)?([^\s"']++)\s*+(?:"([^"]*+)"|'([^']*+)')""")
+REFERENCE = re.compile(r"&([^\s&;]+);")
+LONGEST_ENTITY = 1000  # characters, once expanded. They are meant for the starts of URIs
+PIECE_LENGTH = 1 << 16
+LIBRARY_BYTES = 20_000_000
+GROWTH = 25  # what the parser holds for input that has not yet given a statement, over that input's size
+
+
+def top_of(source: InputFile) -> str:
+    with source.reading():
+        return source.stream.peek(PIECE_LENGTH).decode("utf-8-sig", "replace")
+
+
+def syntax_of(source: InputFile) -> str | None:
+    """The name's ending decides, unless it is one of those that people give to any syntax."""
+    by_name = SYNTAXES.get(source.suffix)
+    if by_name not in (None, "RDF_XML"):
+        return by_name
+    top = top_of(source)
+    return next((syntax for syntax, start in STARTS.items() if start.search(top)), by_name)
+
+
+class Feed(io.RawIOBase):
+    """The file in UTF-8. It asks for the memory that the parser needs before giving it more."""
+
+    def __init__(self, source: InputFile, is_xml: bool) -> None:
+        self.source, self.is_xml = source, is_xml
+        self.rest, self.is_first = memoryview(b""), True
+        self.n_waiting = self.most_waiting = self.longest_entity = 0  # bytes given since the last statement
+        self.last_end = ""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self.rest or memoryview(self.next_piece())
+        n_bytes = min(len(buffer), len(rest))
+        buffer[:n_bytes], self.rest = rest[:n_bytes], rest[n_bytes:]
+        return n_bytes
+
+    def next_piece(self) -> bytes:
+        with self.source.reading():
+            text = self.source.decoded.read(PIECE_LENGTH)
+        if self.is_xml:
+            text = self.checked_xml(text)
+        piece, self.is_first = text.encode(errors="surrogateescape"), False
+        self.n_waiting += len(piece) + self.longest_entity * text.count("&")
+        if self.n_waiting > self.most_waiting:
+            self.most_waiting = self.n_waiting
+            self.source.hold(LIBRARY_BYTES + GROWTH * self.n_waiting, "what must be held whole (Turtle needs least)")
+        return piece
+
+    def checked_xml(self, text: str) -> str:
+        """The text without its declared encoding, which no longer holds. Entities must be short, and at the top."""
+        declared = ENTITY.findall(text) if self.is_first else []
+        if (self.last_end + text).count("<!ENTITY") > len(declared):
+            raise self.source.error(None, "it has an XML entity that is external or not at its top, which is not read")
+        lengths: dict[str, int] = {}
+        for name, *quoted in declared:
+            value = "".join(quoted)
+            lengths[name] = len(value) + sum(lengths.get(inner, 0) for inner in REFERENCE.findall(value))
+            self.longest_entity = max(self.longest_entity, lengths[name])
+            if lengths[name] > LONGEST_ENTITY:
+                raise self.source.error(
+                    None, f"the XML entity {name[:60]!r} is longer than {LONGEST_ENTITY} characters"
+                )
+        self.last_end = text[-7:]
+        return DECLARATION.sub("", text, count=1).lstrip(" ") if self.is_first else text
+
+
+def statements_in(source: InputFile) -> Iterator[tuple[Any, str, Any]]:
+    """Each subject, predicate and object, from every graph of the file."""
+    try:
+        import pyoxigraph
+    except ImportError:
+        raise source.lacks("SKOS", "pyoxigraph", "skos") from None
+    syntax = syntax_of(source) or "TURTLE"
+    declared = DECLARATION.search(top_of(source)[:200])
+    is_unicode = not declared or declared[1].lower().startswith("utf")
+    source.encoding = (
+        None if is_unicode or not declared else declared[1]
+    )  # --encoding is not for RDF, which says its own
+    feed, format_ = Feed(source, syntax == "RDF_XML"), getattr(pyoxigraph.RdfFormat, syntax)
+    base = f"file:///{quote(os.path.basename(source.name))}"
+    try:
+        for subject, predicate, value, graph in pyoxigraph.parse(feed, format_, base_iri=base, lenient=True):  # type: ignore[call-overload,arg-type,unused-ignore]
+            feed.n_waiting = 0
+            if syntax != "N3" or isinstance(graph, pyoxigraph.DefaultGraph):  # a formula of N3 states nothing
+                yield subject, predicate.value, value
+    except (SyntaxError, OSError, ValueError) as error:
+        cause = " ".join(str(getattr(error, "msg", error)).split())[:200]
+        if "LoadDocumentCallback" in cause:
+            cause = "its @context is in another file, and no other file or URL is opened. Paste the context into it"
+        raise source.error(
+            getattr(error, "lineno", None), f"cannot read it as SKOS in {format_.name}: {cause}"
+        ) from None

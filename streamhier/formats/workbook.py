@@ -1,0 +1,102 @@
+"""One sheet of an .xlsx workbook as tab-separated text, through openpyxl, which streams rows and knows formats."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from streamhier.errors import InputError
+from streamhier.formats.shown_cells import shown_value
+
+LIBRARY_BYTES = 20_000_000
+TREE_GROWTH = 60  # XML that is held as a tree and as objects, over its size
+ROW_BYTES, STRING_BYTES = 900, 200  # what openpyxl keeps of each row that it has read, and of a string but its text
+ITEM_END = re.compile(rb"</(?:\w+:)?(?:row|si)>|<(?:\w+:)?(?:row|si)\b[^<>]*/>")
+WHOLE_PARTS = re.compile(r"\[Content_Types\]\.xml|.*\.rels|docProps/.*xml|xl/(workbook|styles|theme/.*)\.xml")
+NEEDS_QUOTES = re.compile(r'[",;|\n\r]')
+ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
+
+
+class JoinedBytes(io.RawIOBase):
+    """A stream of what an iterator gives."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self.pieces, self.rest = pieces, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self.rest or memoryview(next(self.pieces, b""))
+        n_bytes = min(len(buffer), len(rest))
+        buffer[:n_bytes], self.rest = rest[:n_bytes], rest[n_bytes:]
+        return n_bytes
+
+
+def is_workbook(stream: Any) -> bool:
+    if stream.peek(4)[:4] != b"PK\3\4":
+        return False
+    names = zipfile.ZipFile(stream).namelist()
+    stream.seek(0)
+    return "xl/workbook.xml" in names
+
+
+def ask_for_memory(archive: zipfile.ZipFile, hold: Callable[[int, str], None]) -> None:
+    """Go through the unpacked parts, keeping nothing, and ask for what openpyxl will need for them."""
+    kept = LIBRARY_BYTES + TREE_GROWTH * sum(p.file_size for p in archive.filelist if WHOLE_PARTS.fullmatch(p.filename))
+    longest = 0
+    for part in archive.filelist:
+        is_strings, unended = "sharedstrings" in part.filename.lower(), 0
+        if is_strings or "worksheets/" in part.filename:
+            with archive.open(part) as content:
+                while piece := content.read(1 << 16):
+                    n_items = len(ITEM_END.findall(piece))
+                    unended = len(piece) + (0 if n_items else unended)
+                    longest = max(longest, unended)
+                    text_bytes = len(piece) * (1 if piece.isascii() else 4)
+                    kept += text_bytes + STRING_BYTES * n_items if is_strings else ROW_BYTES * n_items
+                    hold(kept + TREE_GROWTH * longest, "this workbook, unless it is saved as CSV,")
+
+
+def cell_text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else shown_value(value, cell.number_format)
+    text = ESCAPED_CONTROL.sub("", text).replace("\t", " ")
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+
+
+def lines_of(sheet: Any) -> Iterator[bytes]:
+    sheet.reset_dimensions()  # some writers state them wrongly
+    n_tabs = 0
+    for row in sheet.iter_rows():
+        line = "\t".join(map(cell_text, row)).rstrip("\t")
+        n_tabs = max(n_tabs, line.count("\t"))
+        yield (line and line + "\t" * (n_tabs - line.count("\t"))).encode() + b"\n"
+
+
+def sheet_as_text(
+    stream: IO[bytes], name: str, wanted: str | None, flag: str, hold: Callable[[int, str], None]
+) -> tuple[str, io.BufferedReader]:
+    """The title and the text of the wanted sheet, or else of the only visible one that is filled."""
+    try:
+        import openpyxl
+    except ImportError:
+        raise InputError.at(name, None, "reading a workbook needs openpyxl: pip install 'streamhier[xlsx]'") from None
+    ask_for_memory(zipfile.ZipFile(stream), hold)
+    warnings.filterwarnings("ignore", module="openpyxl")  # about the styles and extensions that it leaves out
+    sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False).worksheets
+    if wanted:
+        chosen = [sheet for sheet in sheets if sheet.title.strip().casefold() == wanted.strip().casefold()]
+        cause = f"there is no sheet {wanted!r} among"
+    else:
+        sheets = [sheet for sheet in sheets if any(map(bytes.strip, lines_of(sheet)))] or sheets[:1]
+        chosen = sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+        cause = "several sheets are filled:"
+    if len(chosen) != 1:
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise InputError.at(name, None, f"{cause} {titles}. Pick one with {flag}")
+    return chosen[0].title, io.BufferedReader(JoinedBytes(lines_of(chosen[0])))
