@@ -25,7 +25,7 @@ def die_while_publishing(n_files):
 
     def put_or_die(self, file, target, durable):
         put(self, file, target, durable)
-        n_left[0] -= "/weights/" in target.path
+        n_left[0] -= "/segments/" in target.path
         if not n_left[0]:
             os.kill(os.getpid(), signal.SIGKILL)
 

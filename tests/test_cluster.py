@@ -155,7 +155,7 @@ def test_a_run_moves_from_a_killed_client_to_a_local_one_and_back(cluster, folde
 
     model, flags = tmp_path / "m.zarr", ["--mem-limit", LIMIT, "--scheduler", cluster.address]
     with subprocess.Popen([*PROGRAM, "train", "--model", model, *flags], cwd=folder, stderr=subprocess.PIPE) as client:
-        while not list(model.glob("weights/*/zarr.json")) and client.poll() is None:
+        while not list(model.glob("generations/1/segments/*/zarr.json")) and client.poll() is None:
             time.sleep(0.002)
         client.kill()
     with pytest.raises(KeyboardInterrupt):

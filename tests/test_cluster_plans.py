@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamhier.api.train import budget_for, train
+from streamhier.cluster.admission import WorkerAdmission
 from streamhier.cluster.bundles import bundles_of
 from streamhier.cluster.parts import parts_of
-from streamhier.cluster.room import Room
 from streamhier.config import resolve_settings
 from streamhier.memory import Limit
 from streamhier.progress import SILENT, Progress
@@ -53,15 +53,15 @@ def test_a_worker_runs_only_the_jobs_that_fit_together(corpus, n_fitting):
     opened, settings = Corpus(corpus), resolve_settings()
     context = prepare(opened, settings, budget_for(opened, settings, Limit(10**10)), None, None, 1, SILENT)
     jobs = [job._replace(n_bytes=10**8) for job in context.plan.jobs(context.budget)]
-    room, seen = Room(context, 6), []
-    room.n_bytes = n_fitting * 10**8 + 4 * 10**7
+    admission, seen = WorkerAdmission(context, 6), []
+    admission.n_bytes = n_fitting * 10**8 + 4 * 10**7
 
     def work(job, pool):
         threading.Event().wait(0.02)
-        seen.append((len(room.running), len(room.pools), (pool is None) == (job.batch == STREAMED)))
+        seen.append((len(admission.running), len(admission.pools), (pool is None) == (job.batch == STREAMED)))
 
     with ThreadPoolExecutor(6) as threads:
-        list(threads.map(lambda job: room.run(job, lambda pool: work(job, pool)), jobs))
+        list(threads.map(lambda job: admission.run(job, work), jobs))
     n_running, n_pools, has_its_pool = zip(*seen, strict=True)
     assert max(n_running) == n_fitting >= max(n_pools)
     assert all(has_its_pool)
@@ -85,7 +85,7 @@ def test_an_unmeasured_job_gets_the_rate_of_its_kind():
 def test_the_replay_reads_an_unfinished_and_a_finished_model(corpus, tmp_path):
     class Interrupting(Progress):
         def advance(self, amount):
-            if list(tmp_path.glob("m.zarr/weights/*/zarr.json")):
+            if list(tmp_path.glob("m.zarr/generations/1/segments/*/zarr.json")):
                 raise KeyboardInterrupt
 
     model = Location.of(tmp_path / "m.zarr")

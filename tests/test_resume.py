@@ -61,7 +61,7 @@ def test_a_full_disk_at_any_write_loses_nothing(corpus, tmp_path, monkeypatch, n
         disk.n_written, disk.room = 0, room
         with pytest.raises(StoreError, match=f"{name}: No space left"):
             train(corpus, model, preset="best")
-        with pytest.raises(StoreError, match="unfinished model"):
+        with pytest.raises(StoreError, match="unfinished model" if room else "there is no model"):
             predicted(model, shard)
         disk.room = None
         train(corpus, model, preset="best", threads=1, scratch_dir=tmp_path / "scratch")
@@ -73,7 +73,7 @@ def test_finished_tasks_are_kept_and_damaged_ones_done_again(corpus, tmp_path, m
     model, shard, notes, progress = tmp_path / "model.zarr", corpus.with_name("test.txt"), [], Progress()
     progress.note = notes.append
     half_trained(corpus, model, monkeypatch)
-    kept, damaged = sorted(model.glob("weights/*/keys/c.0"))[:2]
+    kept, damaged = sorted(model.glob("generations/1/segments/*/keys/c.0"))[:2]
     written = kept.stat().st_ino
     damaged.write_bytes(damaged.read_bytes()[:-9])
     train(corpus, model, progress=progress)

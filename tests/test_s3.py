@@ -9,9 +9,8 @@ from streamhier.api.ingest import ingest
 from streamhier.api.train import train
 from streamhier.api.verify import verify
 from streamhier.errors import RemoteError, StoreError
-from streamhier.store.group import GroupReader
+from streamhier.store.group import GroupReader, committed
 from streamhier.store.location import Location
-from streamhier.training.workfolder import committed
 from tests.corpora import predicted, random_corpus
 from tests.s3_server import SECRET, pointing_to
 from tests.support import run_cli
@@ -31,7 +30,7 @@ def test_a_model_made_on_s3_is_the_one_made_on_disk(folder, s3):
     assert predicted("s3://bucket/own/model.zarr", folder / "test.txt") == predicted(
         folder / "model.zarr", folder / "test.txt"
     )
-    assert "run" not in Location.of("s3://bucket/own/model.zarr").names()
+    assert "layout" not in Location.of("s3://bucket/own/model.zarr/generations/1").names()
     assert not any(SECRET.encode() in content for content in s3.cat(s3.find("bucket/own")).values())
     assert train("s3://bucket/own/corpus.zarr", "s3://bucket/own/model.zarr", mem_limit="1G").was_current
 
@@ -56,7 +55,7 @@ def test_a_finished_model_is_replaced_only_on_request_and_its_neighbours_stay(fo
 
 def test_a_lost_object_is_noticed(folder, s3):
     s3.put(str(folder / "corpus.zarr"), "bucket/damaged.zarr", recursive=True)
-    s3.rm_file("bucket/damaged.zarr/parts/0/values/c.0")
+    s3.rm_file("bucket/damaged.zarr/generations/1/parts/0/values/c.0")
     with pytest.raises(StoreError, match="is damaged"):
         verify("s3://bucket/damaged.zarr")
 

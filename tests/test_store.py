@@ -129,6 +129,7 @@ def test_missing_uncommitted_and_wrong_stores_are_refused(location):
 
 def test_a_newer_layout_is_refused(location, monkeypatch):
     with monkeypatch.context() as patch:
+        patch.setattr("streamhier.store.manifest.FORMAT_VERSION", 99)
         patch.setattr("streamhier.store.group.FORMAT_VERSION", 99)
         make(location, {})
     with pytest.raises(StoreError, match="version 99, which needs a newer streamhier"):

@@ -19,19 +19,19 @@ from typing import Any
 from streamhier.api.train import budget_for
 from streamhier.cluster.bundles import bundles_of
 from streamhier.config import resolve_settings
-from streamhier.errors import StoreError
 from streamhier.memory import Limit, format_size, parse_size
+from streamhier.progress import SILENT
 from streamhier.store.corpus import Corpus
+from streamhier.store.generations import Draft
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
-from streamhier.store.model import read_forest
-from streamhier.store.segments import open_segment, segment_name
+from streamhier.store.segments import SEGMENTS, has_segment, open_segment
+from streamhier.store.weights import weights_name
 from streamhier.training.context import Context
-from streamhier.training.documents.postings import ForestIndex, LabelDocuments
-from streamhier.training.documents.roles import Roles
-from streamhier.training.documents.rows import TrainingRows
-from streamhier.training.planning.plan import STREAMED, Job, Plan
-from streamhier.training.solving.scheduler import load_pool
+from streamhier.training.planning.plan import STREAMED, Job
+from streamhier.training.planning.prepare import prepare
+from streamhier.training.recipe import Recipe
+from streamhier.training.solving.admission import load_pool
 
 WORKERS = (1, 2, 4, 8, 16, 32, 64, 128)
 TASK_SECONDS = 0.01  # assumed, for Dask to hand out one task
@@ -92,43 +92,45 @@ def filled(jobs: list[Job], measured: dict[int, float]) -> list[float]:
     return [measured.get(job.first_task, rates[job.batch == STREAMED] * job.cost) for job in jobs]
 
 
-def read_run(model: Location) -> tuple[GroupReader, dict[str, Any], dict[int, float], dict[int, float], Any]:
-    """The group with the forest, the recipe, the segments' seconds and bytes, and the serial stages' seconds."""
-    work = next((place for place in (model, model.beside(".partial")) if place.child("layout").exists()), None)
-    if work is None:
-        group = GroupReader(model, "model")
-        facts, firsts = group.facts, group.facts["segments"]
-        sizes = {first: float(group.n_bytes(f"weights/{segment_name(first)}/")) for first in firsts}
-        stages = facts["layout_seconds"], facts["fitting_seconds"]
-        return group, facts["recipe"], dict(zip(firsts, facts["segment_seconds"], strict=True)), sizes, stages
-    group, seconds, sizes = GroupReader(work.child("layout"), "layout"), {}, {}
-    for first in map(int, filter(str.isdigit, work.child("weights").names())):
-        try:
-            segment = open_segment(work, first)
-        except StoreError:
-            continue
-        seconds[first], sizes[first] = segment.facts["seconds"], segment.n_bytes()
-    return group, GroupReader(work.child("run"), "run").facts, seconds, sizes, (group.facts["seconds"], None)
+def read_run(model: Location, corpus: Corpus, scratch: Path) -> tuple[Context, dict[str, Any], float]:
+    """Return the run's context, its facts as a finished model has them, and the seconds that building tables takes."""
+    draft, facts = next(iter(Draft.unfinished(model)), None) or (None, GroupReader(model, "model").facts)
+    recipe, work = Recipe.from_facts(facts["recipe"]), draft.folder if draft else Location.of(scratch)
+    if recipe.corpus != corpus.group.digest:
+        raise SystemExit(f"{model} was not trained on {corpus.group.location}")
+    if draft and not work.child(SEGMENTS).exists():
+        raise SystemExit(f"{model} has no finished job yet")
+    settings = resolve_settings(**recipe.settings)
+    arguments = corpus, settings, budget_for(corpus, settings, Limit(recipe.limit)), work, scratch, 1, SILENT, recipe
+    prepare(*arguments)  # a finished model has dropped its layout
+    started = time.perf_counter()
+    return prepare(*arguments), facts | {"work": draft and work}, time.perf_counter() - started
+
+
+def measured(model: Location, context: Context, facts: dict[str, Any]) -> tuple[dict[int, float], dict[int, float]]:
+    """Return the segments' seconds and bytes, by their first tasks."""
+    if not (work := facts["work"]):
+        group, firsts = GroupReader(model, "model"), facts["segments"]
+        sizes = {first: float(group.n_bytes(weights_name(first, ""))) for first in firsts}
+        return dict(zip(firsts, facts["segment_seconds"], strict=True)), sizes
+    names = {job.first_task: context.fingerprint_of(job) for job in context.plan.jobs(context.budget)}
+    segments = {first: open_segment(work, name) for first, name in names.items() if has_segment(work, name)}
+    seconds = {first: segment.facts["seconds"] for first, segment in segments.items()}
+    return seconds, {first: segment.n_bytes() for first, segment in segments.items()}
 
 
 def trace_of(model: Location, corpus: Corpus, scratch: Path) -> tuple[Trace, str]:
-    """A run's trace, and a paragraph on where its figures come from."""
-    group, recipe, seconds, sizes, (layout_seconds, fitting_seconds) = read_run(model)
-    if recipe["corpus"] != corpus.group.digest:
-        raise SystemExit(f"{model} was not trained on {corpus.group.location}")
+    """Return a run's trace, and a paragraph on where its figures come from."""
+    context, facts, table_seconds = read_run(model, corpus, scratch)
+    (seconds, sizes), jobs = measured(model, context, facts), context.plan.jobs(context.budget)
     if not seconds:
         raise SystemExit(f"{model} has no finished job yet")
-    settings = resolve_settings(**recipe["settings"])
-    budget, started = budget_for(corpus, settings, Limit(recipe["limit"])), time.perf_counter()
-    roles = Roles.of(corpus, settings)
-    rows, forest = TrainingRows.fitted(corpus, settings, roles, budget.keeps_corpus), read_forest(group)
-    labelled = LabelDocuments(corpus, roles.is_trained, scratch)
-    index = ForestIndex(forest, labelled)
-    table_seconds = time.perf_counter() - started
-    plan = Plan.of(forest, index, rows.lengths, budget)
-    context, jobs = (
-        Context(settings, roles, rows, forest, index, plan, budget, scratch, labelled.document_counts(), 0),
-        plan.jobs(budget),
+    laid_out = GroupReader(facts["work"].child("layout")).facts["seconds"] if facts["work"] else facts["layout_seconds"]
+    layout_seconds, fitting_seconds, settings, recipe = (
+        laid_out,
+        facts.get("fitting_seconds"),
+        context.settings,
+        facts["recipe"],
     )
     if not seconds.keys() <= {job.first_task for job in jobs}:
         raise SystemExit(f"{model} was planned by another version of streamhier")
@@ -137,8 +139,7 @@ def trace_of(model: Location, corpus: Corpus, scratch: Path) -> tuple[Trace, str
     for batch in sampled:
         load_pool(context, batch, 1)
     pool_seconds = (time.perf_counter() - started) / max(1, len(sampled))
-    stored = corpus.group.location
-    n_bytes = (stored if stored.is_hdf5 else stored.child("documents")).size_bytes()
+    n_bytes = corpus.group.location.size_bytes()
     serial = layout_seconds + (fitting_seconds or 0)
     trace = Trace(jobs, filled(jobs, seconds), filled(jobs, sizes), serial, table_seconds, pool_seconds, n_bytes)
     share = sum(job.cost for job in jobs if job.first_task in seconds) / sum(job.cost for job in jobs)

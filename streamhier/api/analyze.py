@@ -1,4 +1,4 @@
-"""The door to the per-depth analysis."""
+"""Check the limit, compile the kernels, then run the per-depth analysis."""
 
 from typing import Any
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamhier.cluster.door import cluster_at
+from streamhier.cluster.optional import cluster_at
 from streamhier.errors import SettingsError
 from streamhier.formats.options import Reading
 from streamhier.kernels.cache import precompile

@@ -1,11 +1,11 @@
-"""The door to training."""
+"""Check the limit, claim the model's store, compile the kernels, then train."""
 
 import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from streamhier.cluster.door import cluster_at
+from streamhier.cluster.optional import cluster_at
 from streamhier.config import Settings, resolve_settings
 from streamhier.errors import SettingsError, StoreError
 from streamhier.kernels.cache import precompile
@@ -16,8 +16,9 @@ from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.replace import sole_writer
 from streamhier.training.budget import TrainingBudget
+from streamhier.training.recipe import Recipe
 from streamhier.training.summary import ModelSummary, PlanSummary
-from streamhier.training.workfolder import Recipe, WorkFolder
+from streamhier.training.workfolder import WorkFolder
 from streamhier.version import __version__
 
 StrPath = str | os.PathLike[str]
@@ -70,6 +71,7 @@ def train(
             from streamhier.training.run import train_model
 
             train_model(opened, chosen, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
+        folder.draft.activate()
         summary = summary_of(GroupReader(location), was_current=False)
     if summary.n_capped:
         progress.warn(

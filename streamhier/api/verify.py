@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from streamhier.errors import StoreError
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import GroupReader
+from streamhier.store.manifest import manifest_at
 
 
 def verify(store: str | os.PathLike[str], progress: Progress = SILENT) -> tuple[str, int]:
@@ -18,19 +19,21 @@ def verify(store: str | os.PathLike[str], progress: Progress = SILENT) -> tuple[
         if group.opened[name].shape != (record.length,):
             raise group.damaged(f"the length of {name} was altered")
     if not group.location.is_hdf5:
-        for name in sorted({str(parent) for array in group.records for parent in PurePosixPath(array).parents[:-1]}):
+        for name in sorted(
+            {str(parent) for record in group.records.values() for parent in PurePosixPath(record.path).parents[:-1]}
+        ):
             if not is_sound_subgroup(group, name):
                 raise group.damaged(f"{name}/zarr.json is missing or altered")
     return group.kind, n_chunks
 
 
 def is_sound_subgroup(group: GroupReader, name: str) -> bool:
-    """We never read these files, but plain Zarr does. Their only attribute is a segment's own manifest."""
+    """We never read these files, but plain Zarr does. Their only attribute is a manifest of ours."""
     location = group.location.child(name)
     try:
-        metadata = json.loads(location.files.cat_file(f"{location.path}/zarr.json"))
-        if metadata.pop("attributes"):
-            GroupReader(location)
+        metadata = json.loads(location.child("zarr.json").read_bytes())
+        if metadata.pop("attributes") and not manifest_at(location):
+            return False
         return {key: value for key, value in metadata.items() if value} == {"zarr_format": 3, "node_type": "group"}
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError, StoreError):
         return False

@@ -11,14 +11,13 @@ from streamhier.cluster.orders import TrainOrder
 from streamhier.errors import MemoryLimitError
 from streamhier.memory import Limit, format_size
 from streamhier.store.location import Location
-from streamhier.store.replace import move_into_place
-from streamhier.training.workfolder import WorkFolder, remove_leftovers
+from streamhier.training.workfolder import WorkFolder
 
 
 def train_on(
     cluster: Cluster, corpus: Location, folder: WorkFolder, scratch: str | os.PathLike[str] | None, learner: str
 ) -> None:
-    """`learner` is the module that has the learner's kernels."""
+    """Commit the folder's draft. `learner` is the module that has the learner's kernels."""
     limit, lease = Limit(folder.recipe.limit), Lease.of(folder.work, cluster.token)
     if limit.n_bytes > cluster.usable_bytes:
         raise MemoryLimitError(
@@ -34,8 +33,7 @@ def train_on(
             if worker != leader:
                 cluster.submit("warm_up", prefer=worker)
         jobs = cluster.result(layout)
-        first_tasks, _, batches, _, costs = zip(*jobs, strict=True) if jobs else [()] * 5
-        folder.clear_segments(list(first_tasks))
+        _, _, batches, _, costs = zip(*jobs, strict=True) if jobs else [()] * 5
         # The threads of one worker share a pool only if they get neighbouring jobs, which bundles would prevent.
         if cluster.n_threads == len(cluster.workers):
             bundles = [jobs[bundle.start : bundle.stop] for bundle in bundles_of(batches, costs, cluster.n_threads)]
@@ -43,9 +41,6 @@ def train_on(
             bundles = [[job] for job in jobs]
         cluster.wait([cluster.submit("train", bundle) for bundle in bundles])
         cluster.result(cluster.submit("finish", n_threads, prefer=leader))
-    if not folder.model.is_hdf5 and folder.work != folder.model:
-        move_into_place(folder.work, folder.model)
-    remove_leftovers(folder.model)
 
 
 def leader_of(workers: list[Worker]) -> tuple[Worker, int]:

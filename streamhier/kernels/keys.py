@@ -5,21 +5,9 @@ import numpy as np
 from streamhier.kernels.index import PIECE, read_items
 from streamhier.kernels.jit import kernel
 from streamhier.kernels.random import mix
-from streamhier.sparse import I32, I64, U8, U64, Lists
+from streamhier.sparse import I32, I64, U64, Lists
 
 ODD = np.uint64(0x9E3779B97F4A7C15)
-
-
-@kernel
-def string_keys(offsets: I64, data: U8) -> U64:
-    """Return a key for each string of a table."""
-    keys = np.empty(len(offsets) - 1, np.uint64)
-    for string in range(len(keys)):
-        state = ODD
-        for at in range(offsets[string], offsets[string + 1]):
-            state = mix(state + np.uint64(data[at]) + np.uint64(1))
-        keys[string] = state
-    return keys
 
 
 @kernel

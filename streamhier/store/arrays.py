@@ -6,14 +6,15 @@ decoded chunk notices these and any altered metadata, in both formats.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import xxhash
 from numpy.typing import DTypeLike, NDArray
 
-if TYPE_CHECKING:
-    from streamhier.store.group import GroupReader, GroupWriter
+from streamhier.errors import StoreError
+from streamhier.store.backends import Backend
+from streamhier.store.location import Location
 
 CHUNK_BYTES = 1 << 20
 
@@ -26,23 +27,43 @@ class ArrayRecord:
     length: int
     chunk_length: int
     hashes: list[str]
+    path: str = ""  # within the store
+
+    def has_contents_of(self, other: "ArrayRecord") -> bool:
+        return (self.dtype, self.length, self.hashes) == (other.dtype, other.length, other.hashes)
+
+
+class ChunkSource(Protocol):
+    """What an `ArrayReader` needs of its group."""
+
+    records: dict[str, ArrayRecord]
+
+    def read_raw(self, name: str, start: int, stop: int) -> NDArray: ...
+    def damaged(self, cause: str) -> StoreError: ...
 
 
 def hash_chunk(chunk: NDArray) -> str:
     return xxhash.xxh3_64_hexdigest(np.ascontiguousarray(chunk).data)
 
 
+def hashes_of(values: NDArray) -> list[str]:
+    """Return the hashes that these values have as a stored array."""
+    chunk_length = CHUNK_BYTES // values.itemsize
+    return [hash_chunk(values[start : start + chunk_length]) for start in range(0, len(values), chunk_length)]
+
+
 class ArrayWriter:
     """Appends to a new array, holding one chunk at most. Committing its group closes it."""
 
-    def __init__(self, group: "GroupWriter", name: str, dtype: DTypeLike, length: int | None) -> None:
+    def __init__(self, backend: Backend, location: Location, name: str, dtype: DTypeLike, length: int | None) -> None:
         kind = np.dtype(dtype)
         chunk_length = max(1, min(CHUNK_BYTES // kind.itemsize, CHUNK_BYTES if length is None else length))
-        self.group, self.length = group, 0
+        self.backend, self.location, self.name = backend, location, name
+        self.length, self.final_length = 0, length
         self.pending, self.n_pending = np.empty(chunk_length, kind), 0
         self.hashes: list[str] = []
-        with group.writing():
-            self.array: Any = group.backend.create(name, kind, length or 0, chunk_length)
+        self.array: Any = None  # made with its first chunk, so that a short array gets a short chunk
+        self.chunk_length = 1
 
     def append(self, values: NDArray) -> None:
         while len(values):
@@ -54,26 +75,30 @@ class ArrayWriter:
 
     def flush(self, grown_length: int) -> None:
         chunk = self.pending[: self.n_pending]
-        with self.group.writing():
+        with self.location.writing():
+            if self.array is None:
+                self.chunk_length, length = max(1, len(chunk)), self.final_length or grown_length
+                self.array = self.backend.create(self.name, chunk.dtype, length, self.chunk_length)
             if self.array.shape[0] < self.length:
                 self.array.resize((grown_length,))
-            self.array[self.length - len(chunk) : self.length] = chunk
-        self.hashes.append(hash_chunk(chunk))
+            if len(chunk):
+                self.array[self.length - len(chunk) : self.length] = chunk
+                self.hashes.append(hash_chunk(chunk))
         self.n_pending = 0
 
-    def close(self) -> ArrayRecord:
-        if self.n_pending:
-            self.flush(self.length)
+    def close(self, prefix: str = "") -> ArrayRecord:
+        """Write the rest, and return the array's record, with `prefix` before its path."""
+        self.flush(self.length)
         if self.array.shape[0] != self.length:
-            with self.group.writing():
+            with self.location.writing():
                 self.array.resize((self.length,))
-        return ArrayRecord(self.pending.dtype.str, self.length, len(self.pending), self.hashes)
+        return ArrayRecord(self.pending.dtype.str, self.length, self.chunk_length, self.hashes, prefix + self.name)
 
 
 class ArrayReader:
     """Reads checked chunks, and keeps the last one. Each thread takes a reader of its own."""
 
-    def __init__(self, group: "GroupReader", name: str) -> None:
+    def __init__(self, group: ChunkSource, name: str) -> None:
         self.group, self.name, self.record = group, name, group.records[name]
         self.dtype = np.dtype(self.record.dtype)
         self.last: tuple[int, NDArray] = -1, np.empty(0)

@@ -63,3 +63,12 @@ class Hdf5Backend:
 
     def close(self) -> None:
         self.close_files()
+
+
+def top_names(location: Location) -> list[str]:
+    """Return the names at the top of an HDF5 file, or none if it is no such file."""
+    try:
+        backend = Hdf5Backend(location, writable=False)
+        return list(backend.file)
+    except Exception:  # h5py raises many kinds on damaged bytes
+        return []

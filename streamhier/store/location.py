@@ -3,12 +3,11 @@
 import contextlib
 import os
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import fsspec
 
 from streamhier.errors import StoreError
 from streamhier.store import s3
@@ -43,12 +42,22 @@ class Location:
 
     @property
     def files(self) -> Any:
-        """The fsspec file system that holds this location."""
-        return s3.file_system() if self.is_remote else fsspec.filesystem("file")
+        """The file system of a remote location."""
+        return s3.file_system()
 
     def reaching(self) -> contextlib.AbstractContextManager[None]:
         """Goes around the use of `files`, to word an object store's failures."""
         return s3.reaching(self.shown) if self.is_remote else contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Goes around writes, to word their failures."""
+        try:
+            yield
+        except (OSError, RuntimeError) as error:  # HDF5 raises either
+            number = getattr(error, "errno", None)
+            cause = os.strerror(number) if number else error
+            raise StoreError(f"cannot write {self}: {cause}. Mend that and run the command again") from None
 
     @property
     def folder(self) -> Path | None:
@@ -63,7 +72,15 @@ class Location:
 
     def exists(self) -> bool:
         with self.reaching():
-            return bool(self.files.exists(self.path))
+            return bool(self.files.exists(self.path) if self.is_remote else os.path.exists(self.path))
+
+    def is_folder(self) -> bool:
+        with self.reaching():
+            return bool(self.files.isdir(self.path) if self.is_remote else os.path.isdir(self.path))
+
+    def read_bytes(self) -> bytes:
+        with self.reaching():
+            return bytes(self.files.cat_file(self.path)) if self.is_remote else Path(self.path).read_bytes()
 
     def names(self) -> list[str]:
         """What this folder holds, or nothing if it is no folder."""
@@ -73,9 +90,35 @@ class Location:
             return sorted(path.rstrip("/").rpartition("/")[2] for path in paths if path.rstrip("/") != own)
         return []
 
+    def files_under(self, name: str) -> list[str]:
+        """Return the paths, from here, of all files below the folder of this name. Links are not followed."""
+        if self.is_remote:
+            with self.reaching():
+                found = self.files.find(f"{self.path}/{name}/")
+            return [path.removeprefix(f"{self.path.removeprefix('s3://')}/") for path in found]
+        walk = os.walk(f"{self.path}/{name}")
+        return [f"{folder}/{file}".removeprefix(f"{self.path}/") for folder, _, files in walk for file in files]
+
+    def remove_files(self, names: list[str]) -> None:
+        """Remove these files below here, and the folders that this empties."""
+        if self.is_remote:
+            with contextlib.suppress(FileNotFoundError), self.reaching():
+                if names:
+                    self.files.rm([f"{self.path}/{name}" for name in names])
+            return
+        for name in names:
+            Path(self.path, name).unlink(missing_ok=True)
+        folders = {parent for folder in set(map(os.path.dirname, names)) for parent in Path(folder, "x").parents[:-1]}
+        for folder in sorted(folders, reverse=True):
+            with contextlib.suppress(OSError):
+                os.rmdir(self.path / folder)
+
     def size_bytes(self) -> int:
-        with self.reaching():
-            return int(self.files.du(self.path))
+        if self.is_remote:
+            with self.reaching():
+                return int(self.files.du(self.path))
+        paths = [Path(self.path), *Path(self.path).rglob("*")]
+        return sum(path.stat().st_size for path in paths if path.is_file())
 
     def remove(self) -> None:
         with contextlib.suppress(FileNotFoundError), self.reaching():
@@ -86,11 +129,22 @@ class Location:
             else:
                 os.unlink(self.path)
 
+    def clear(self) -> None:
+        """Make way for files that are about to be written here. On an object store they just replace the old ones."""
+        if not self.is_remote:
+            self.remove()
+
     def sync(self) -> None:
         """Make every file here survive a power cut. An object store has done so already."""
         if not self.is_remote:
             with ThreadPoolExecutor(SYNC_THREADS) as threads:
                 list(threads.map(sync_file, [*Path(self.path).rglob("*"), Path(self.path)]))
+
+    def sync_manifest(self) -> None:
+        """Make the manifest survive a power cut: an HDF5 file, or a Zarr group's own file and its name."""
+        if not self.is_remote:
+            for path in [self.path] if self.is_hdf5 else [f"{self.path}/zarr.json", self.path]:
+                sync_file(Path(path))
 
 
 def sync_file(path: Path) -> None:

@@ -8,90 +8,91 @@ from contextlib import contextmanager, suppress
 from streamhier.errors import StoreError
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
+from streamhier.store.manifest import UNFINISHED, manifest_at
+from streamhier.store.ownership import format_1_groups, is_ours, is_vacant
 
-OUR_FOLDERS = ("run", "taxonomy", "documents", "weights")
+LOCK_TEXT = b"streamhier is writing the store of this name.\n"
 
 
 @contextmanager
 def sole_writer(location: Location) -> Iterator[None]:
-    """Hold the store's lock, which the system releases if the process dies. Object stores have no locks."""
+    """Hold the store's lock, which the system releases if the process dies. Object stores have no locks.
+
+    A file of the user's that has the lock's name serves as the lock too, and is left as it is.
+    """
     if location.folder is None:
         yield
         return
     path = f"{location.path}.lock"
     try:
         location.folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
+        with suppress(FileExistsError), open(path, "xb") as file:
+            file.write(LOCK_TEXT)
+        descriptor = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_CREAT | os.O_RDWR, 0o666)
     except OSError as error:
         raise StoreError(f"cannot write {location}: {error.strerror}") from None
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = os.path.samestat(os.fstat(descriptor), os.stat(path))  # the last holder removes the file
+            is_held = os.path.samestat(os.fstat(descriptor), os.stat(path))  # the last holder removes the file
         except (BlockingIOError, FileNotFoundError):
-            is_ours = False
-        if not is_ours:
+            is_held = False
+        if not is_held:
             raise StoreError(f"another process is writing {location}. Wait for it to end, or choose another path")
         try:
             yield
         finally:
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+            with suppress(OSError):
+                if os.pread(descriptor, len(LOCK_TEXT) + 1, 0) == LOCK_TEXT:
+                    os.unlink(path)
     finally:
         os.close(descriptor)
 
 
-def looks_like_ours(location: Location) -> bool:
-    if location.is_hdf5:
-        return bool(location.files.isfile(location.path))
-    return any(location.child(f"{name}/zarr.json").exists() for name in OUR_FOLDERS)
-
-
 def finished_store(location: Location, kind: str, overwrite: bool) -> GroupReader | None:
-    """The finished store of this kind that is there already, if any.
+    """Return the finished store of this kind that is there already, if any.
 
-    Anything else in the way is refused. With `overwrite`, a damaged or unfinished store of ours counts as
-    none, but never a file or folder of the user's.
+    An unfinished one counts as none and, with `overwrite`, so does a damaged one of ours. Anything else is refused.
     """
-    if not location.exists() or (not location.names() and location.files.isdir(location.path)):
+    if is_vacant(location):
         return None
     try:
         found = GroupReader(location)
     except StoreError as error:
-        if not looks_like_ours(location):
-            raise StoreError(f"{location} exists and is not a streamhier {kind}. Choose another path") from None
-        if overwrite:
+        marker = manifest_at(location)
+        if marker and marker["kind"] == UNFINISHED and marker["facts"]["kind"] == kind:
             return None
-        raise StoreError(f"{error}. To replace it, pass --overwrite") from None
+        if not is_ours(location):
+            raise StoreError(
+                f"{location} exists and is not a streamhier {kind}, or is too damaged to tell. Choose another path"
+            ) from None
+        if not overwrite:
+            raise StoreError(f"{error}. To replace it, pass --overwrite") from None
+        for group in format_1_groups(location):
+            group.remove()
+        return None
     if found.kind != kind:
         raise StoreError(f"{location} is a {found.kind}, not a {kind}. Choose another path")
     return found
 
 
-def move_into_place(built: Location, location: Location) -> None:
-    """Rename a finished local store over whatever `location` holds."""
-    old = location.beside(".old")
-    if os.path.isdir(location.path):
-        old.remove()
-        os.rename(location.path, old.path)
-        os.rename(built.path, location.path)
-        old.remove()
-    else:
-        os.replace(built.path, location.path)
-
-
 @contextmanager
 def building(location: Location) -> Iterator[Location]:
-    """Where to write a store that takes the place of `location` when whole, and is removed otherwise.
+    """Give the place for a corpus's group, which then becomes the store's next generation."""
+    from streamhier.store.backends import open_backend
+    from streamhier.store.generations import Draft
+    from streamhier.store.manifest import sealed, write_manifest
 
-    Object stores cannot rename, so there the old store goes first.
-    """
-    work = location if location.is_remote else location.beside(".building", location.is_hdf5)
-    work.remove()
+    draft = Draft.begin(location, "corpus")
     try:
-        yield work
+        yield draft.group_in(draft.folder)
+        if not location.is_hdf5:
+            made = open_backend(draft.folder, False).read_manifest()
+            arrays = {name: record | {"path": f"{draft.prefix}/{name}"} for name, record in made["arrays"].items()}
+            write_manifest(
+                draft.folder, sealed("corpus", made["facts"], arrays, generation=draft.number, previous=None)
+            )
+        draft.activate()
     except BaseException:
-        work.remove()
+        draft.discard()
         raise
-    if work != location:
-        move_into_place(work, location)

@@ -1,38 +1,36 @@
-"""Segments: the immutable weights of a range of tasks, each a group with its own commit record."""
+"""Segments: the immutable weights of a range of tasks, each a group that its tasks' fingerprint identifies."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamhier.sparse import I16, I32, LANES, U32, F32Matrix
-from streamhier.store.group import GroupReader, GroupWriter
+from streamhier.sparse import I16, I32, I64, LANES, U32, F32Matrix
+from streamhier.store.group import GroupReader, GroupWriter, committed
 from streamhier.store.location import Location
 
+SEGMENTS = "segments"
 HELD_UNIT = 2.0**-12  # outputs for held-out documents are stored as multiples of this
+HELD_WIDTH = 2 + LANES  # a row of the array `held`: the task within its segment, the document, and the outputs
+HELD_ROWS = 1 << 14  # read at a time
 
 
-@dataclass(frozen=True)
-class TaskRecord:
-    """One row of a segment's array `tasks`."""
+class TaskRecords(NamedTuple):
+    """The columns of a segment's array `tasks`."""
 
-    n_weights: int
-    exponent: int  # a stored value times 2 to this power is the weight
-    passing: int  # the lanes whose edges have no negatives, and always pass
-    n_capped: int
-
-
-TASK_COLUMNS = [column.name for column in fields(TaskRecord)]
-
-
-def segment_name(first_task: int) -> str:
-    return f"{first_task:09d}"
+    n_weights: I64
+    exponents: I64  # a stored value times 2 to this power is the weight
+    passing: I64  # the lanes whose edges have no negatives, and always pass
+    n_capped: I64
 
 
 @dataclass
 class SegmentWriter:
     group: GroupWriter
-    first_task: int
     tasks: list[list[int]] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
     n_weights: int = 0
 
     def __post_init__(self) -> None:
@@ -44,9 +42,9 @@ class SegmentWriter:
         self.n_weights += len(keys)
 
     def add_held(self, documents: I32, outputs: F32Matrix) -> None:
-        """The current task's outputs for documents that it had not yet seen."""
-        table = np.empty((len(documents), 2 + LANES), np.int32)
-        table[:, 0], table[:, 1] = self.first_task + len(self.tasks), documents
+        """Record the current task's outputs for documents that it had not yet seen."""
+        table = np.empty((len(documents), HELD_WIDTH), np.int32)
+        table[:, 0], table[:, 1] = len(self.tasks), documents
         table[:, 2:] = np.rint(np.clip(outputs, -1e5, 1e5) / HELD_UNIT)
         (self.group.open_arrays.get("held") or self.group.appender("held", np.int32)).append(table.reshape(-1))
 
@@ -54,11 +52,58 @@ class SegmentWriter:
         self.tasks.append([self.n_weights, exponent, passing, n_capped])
         self.n_weights = 0
 
-    def commit(self, seconds: float, n_visits: int) -> None:
-        self.group.put("tasks", np.array(self.tasks, np.int64).reshape(-1))
-        facts = {"first_task": self.first_task, "n_tasks": len(self.tasks), "seconds": seconds, "n_visits": n_visits}
-        self.group.commit("segment", facts, durable=False)
+
+def segment_at(work: Location, fingerprint: str) -> Location:
+    return work.child(f"{SEGMENTS}/{fingerprint}")
 
 
-def open_segment(work: Location, first_task: int) -> GroupReader:
-    return GroupReader(work.child(f"weights/{segment_name(first_task)}"), "segment")
+@contextmanager
+def writing_segment(work: Location, fingerprint: str) -> Iterator[SegmentWriter]:
+    """Give a writer, and commit the segment when the block ends. It replaces what a killed run left there."""
+    location = segment_at(work, fingerprint)
+    location.clear()
+    with GroupWriter(location) as group:
+        segment = SegmentWriter(group)
+        yield segment
+        group.put("tasks", np.array(segment.tasks, np.int64).reshape(-1))
+        group.commit("segment", segment.facts | {"fingerprint": fingerprint, "n_tasks": len(segment.tasks)}, False)
+
+
+def has_segment(work: Location, fingerprint: str) -> bool:
+    """Return whether a whole segment with this fingerprint is there. Its name alone proves nothing."""
+    segment = committed(segment_at(work, fingerprint), "segment")
+    return segment is not None and segment.facts.get("fingerprint") == fingerprint
+
+
+def open_segment(work: Location, fingerprint: str) -> GroupReader:
+    segment = GroupReader(segment_at(work, fingerprint), "segment")
+    if segment.facts.get("fingerprint") != fingerprint:
+        raise segment.damaged("a segment holds the weights of other tasks")
+    return segment
+
+
+def task_records(tables: list[I64]) -> TaskRecords:
+    """Return the columns of segments' arrays `tasks`, one after another."""
+    return TaskRecords(*np.concatenate([np.empty(0, np.int64), *tables]).reshape(-1, len(TaskRecords._fields)).T)
+
+
+def held_outputs(segments: list[GroupReader], documents: I32) -> tuple[I64, F32Matrix]:
+    """Return what the tasks of all segments gave these ascending held-out documents before they trained on them.
+
+    With the outputs come their keys, ascending: the task × 2³², plus the place in `documents`.
+    """
+    tables, first_task = [np.empty((0, HELD_WIDTH), np.int32)], 0
+    is_wanted = np.zeros(int(documents.max(initial=0)) + 2, bool)
+    is_wanted[documents] = True
+    for segment in segments:
+        held = segment.array("held") if "held" in segment else None
+        for start in range(0, len(held) if held else 0, HELD_WIDTH * HELD_ROWS):
+            assert held is not None
+            table = held.read(start, min(len(held), start + HELD_WIDTH * HELD_ROWS)).reshape(-1, HELD_WIDTH)
+            table[:, 0] += first_task
+            tables.append(table[is_wanted.take(table[:, 1], mode="clip")])
+        first_task += segment.facts["n_tasks"]
+    table = np.concatenate(tables)
+    tables.clear()
+    keys = (table[:, 0].astype(np.int64) << 32) + np.searchsorted(documents, table[:, 1])
+    return keys, np.multiply(table[:, 2:], HELD_UNIT, dtype=np.float32)

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamhier.sparse import F32, I16, I32, I64, U16, U32
+from streamhier.sparse import F32, I16, I32, I64, U16, U32, offsets_of
 from streamhier.store.arrays import ArrayReader
+from streamhier.store.generations import GenerationWriter
 from streamhier.store.group import GroupReader, GroupWriter
-from streamhier.store.segments import segment_name
+from streamhier.store.manifest import sealed, write_manifest
+from streamhier.store.segments import SEGMENTS, TaskRecords
 
 
 class Tasks(NamedTuple):
@@ -47,6 +49,36 @@ class Weights:
             keys, values, start = keys[n_read:], values[n_read:], start + n_read
 
 
+def weights_name(first_task: int, name: str) -> str:
+    """Return what a model calls a segment's array."""
+    return f"weights/{first_task:09d}/{name}"
+
+
+def first_tasks_of(segments: list[GroupReader]) -> I64:
+    return offsets_of(np.array([segment.facts["n_tasks"] for segment in segments], np.int64))[:-1]
+
+
+def tasks_of(nodes: I32, records: TaskRecords) -> Tasks:
+    steps = np.exp2(records.exponents).astype(np.float32)
+    return Tasks(nodes, offsets_of(records.n_weights), steps, records.passing.astype(np.uint16))
+
+
+def weights_in(segments: list[GroupReader]) -> Weights:
+    """Return the weights of segments that are not yet part of a model."""
+    first_tasks = first_tasks_of(segments)
+    by_first_task = dict(zip(first_tasks.tolist(), segments, strict=True))
+    return Weights(first_tasks, lambda first_task, name: by_first_task[first_task].array(name))
+
+
+def keep_segments(group: GenerationWriter, segments: list[GroupReader]) -> None:
+    """Make the segments' weights the model's."""
+    if segments and not group.location.is_hdf5:
+        write_manifest(group.location.child(SEGMENTS), sealed(SEGMENTS, {}, {}))  # so that plain Zarr finds them
+    for first_task, segment in zip(first_tasks_of(segments).tolist(), segments, strict=True):
+        for name in ("keys", "values", "tasks"):
+            group.keep(weights_name(first_task, name), segment, name)
+
+
 def write_tasks(group: GroupWriter, tasks: Tasks, weights: Weights) -> dict[str, Any]:
     """Write the table of tasks, and return the facts that belong in the manifest."""
     for name, values in tasks._asdict().items():
@@ -64,4 +96,4 @@ def read_tasks(group: GroupReader) -> Tasks:
 
 def read_weights(group: GroupReader) -> Weights:
     first_tasks = np.array(group.facts["segments"], np.int64)
-    return Weights(first_tasks, lambda first_task, name: group.array(f"weights/{segment_name(first_task)}/{name}"))
+    return Weights(first_tasks, lambda first_task, name: group.array(weights_name(first_task, name)))

@@ -9,6 +9,7 @@ from zarr.storage import FsspecStore
 
 from streamhier.store import s3
 from streamhier.store.location import Location
+from streamhier.store.zarr_folder import group_file, manifest_in
 
 
 class S3Store(FsspecStore):
@@ -28,15 +29,17 @@ class S3Store(FsspecStore):
         with s3.reaching(self.shown):
             return await super().exists(key)
 
+    async def delete(self, key: str) -> None:
+        """Do nothing. Each chunk that is read was written anew, so writing needs no permission to delete."""
+
     async def delete_dir(self, prefix: str) -> None:
-        with s3.reaching(self.shown):
-            await super().delete_dir(prefix)
+        """Do nothing, as above."""
 
 
 class ZarrBackend:
     def __init__(self, location: Location, writable: bool) -> None:
         self.store = S3Store(s3.file_system(asynchronous=True), not writable, location.path.removeprefix("s3://"))
-        self.store.shown = location.shown
+        self.location, self.store.shown = location, location.shown
 
     def create(self, name: str, dtype: np.dtype, length: int, chunk_length: int) -> Any:
         return zarr.create_array(
@@ -55,10 +58,11 @@ class ZarrBackend:
         return zarr.open_array(self.store, path=name, mode="r", zarr_format=3)
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        zarr.open_group(self.store, mode="a", zarr_format=3).update_attributes({"streamhier": manifest})
+        with self.location.reaching():
+            self.location.files.pipe_file(f"{self.location.path}/zarr.json", group_file(manifest))
 
     def read_manifest(self) -> Any:
-        return zarr.open_group(self.store, mode="r", zarr_format=3, use_consolidated=False).attrs.get("streamhier")
+        return manifest_in(self.location.child("zarr.json").read_bytes())
 
     def close(self) -> None:
         """Zarr keeps no file open."""

@@ -41,6 +41,18 @@ def metadata_of(dtype: np.dtype, length: int, chunk_length: int) -> dict[str, An
     }
 
 
+def group_file(manifest: dict[str, Any]) -> bytes:
+    """Return the `zarr.json` of a group with this manifest."""
+    return json.dumps(GROUP | {"attributes": {"streamhier": manifest}}).encode()
+
+
+def manifest_in(content: bytes) -> Any:
+    found = json.loads(content)
+    if (found["zarr_format"], found["node_type"]) != (3, "group"):
+        raise ValueError("it is no Zarr group")
+    return found.get("attributes", {}).get("streamhier")
+
+
 def write_file(path: Path, *parts: bytes) -> None:
     """The file appears whole or not at all, even if two processes write it at once."""
     partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
@@ -105,15 +117,10 @@ class FolderBackend:
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
-        write_file(self.root / "zarr.json", json.dumps(GROUP | {"attributes": {"streamhier": manifest}}).encode())
+        write_file(self.root / "zarr.json", group_file(manifest))
 
     def read_manifest(self) -> Any:
-        if not self.root.is_dir():
-            return None
-        found = json.loads((self.root / "zarr.json").read_bytes())
-        if (found["zarr_format"], found["node_type"]) != (3, "group"):
-            raise ValueError("it is no Zarr group")
-        return found.get("attributes", {}).get("streamhier")
+        return manifest_in((self.root / "zarr.json").read_bytes()) if self.root.is_dir() else None
 
     def close(self) -> None:
         """No file stays open."""

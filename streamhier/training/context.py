@@ -10,7 +10,7 @@ import xxhash
 from streamhier.config import Settings
 from streamhier.features.space import FeatureSpace
 from streamhier.hierarchy.forest import Forest
-from streamhier.sparse import I32
+from streamhier.sparse import I32, U64
 from streamhier.store.corpus import Corpus
 from streamhier.training.budget import TrainingBudget
 from streamhier.training.documents.postings import ForestIndex
@@ -34,8 +34,11 @@ class Context:
     budget: TrainingBudget
     scratch: Path | None
     document_counts: I32  # for each category, the training documents that it labels
+    node_keys: U64
+    fingerprints: U64  # of each of the plan's tasks
     min_weight: float  # smaller weights are not stored
     n_threads: int = 1
+    inputs: str = ""  # a hash of all else that decides the weights: the recipe
     stopping: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -53,7 +56,13 @@ class Context:
         return [(node, [int(self.plan.groups[task]) for task in members]) for node, members in by_node]
 
     def seed_of(self, node: int, group: int) -> int:
-        return xxhash.xxh3_64_intdigest(f"{self.settings.seed} {node} {group}".encode()) >> 1
+        return xxhash.xxh3_64_intdigest(f"{self.settings.seed} {self.node_keys[node]} {group}".encode()) >> 1
+
+    def fingerprint_of(self, job: Job) -> str:
+        """Return the fingerprint of the job's segment."""
+        return xxhash.xxh3_128_hexdigest(
+            self.inputs.encode() + self.fingerprints[job.first_task : job.stop_task].tobytes()
+        )
 
     def check_running(self) -> None:
         """Raise `Stopped` if the run is ending."""

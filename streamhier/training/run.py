@@ -9,18 +9,18 @@ from streamhier.memory import format_size
 from streamhier.progress import Progress
 from streamhier.sparse import LANES
 from streamhier.store.corpus import Corpus
-from streamhier.store.segments import segment_name
+from streamhier.store.segments import SEGMENTS, has_segment
 from streamhier.training.budget import NONZERO_BYTES, TrainingBudget
 from streamhier.training.context import Context
 from streamhier.training.documents.rows import Pool
 from streamhier.training.finishing.finish import finish
 from streamhier.training.planning.plan import STREAMED, Job
 from streamhier.training.planning.prepare import prepare
+from streamhier.training.solving.admission import run_jobs
 from streamhier.training.solving.cascade import cascaded
-from streamhier.training.solving.scheduler import run_jobs
 from streamhier.training.solving.tasks import train_job
 from streamhier.training.summary import PlanSummary
-from streamhier.training.workfolder import WorkFolder, committed
+from streamhier.training.workfolder import WorkFolder
 
 SECONDS_PER_COST = {"squared-hinge": 45e-9, "hinge": 60e-9}  # on one core; for the dry run's rough time only
 SECONDS_PER_STEP = 5e-9  # of a step-counted learner, for each non-zero of the step's row
@@ -61,13 +61,10 @@ def plan_only(
 
 
 def unfinished_jobs(context: Context, folder: WorkFolder, progress: Progress) -> list[Job]:
-    """The jobs without a whole segment."""
-    jobs, weights = context.plan.jobs(context.budget), folder.work.child("weights")
-    present, left = set(weights.names()), []
-    for job in jobs:
-        name = segment_name(job.first_task)
-        if name not in present or not committed(weights.child(name), "segment"):
-            left.append(job)
+    """Return the jobs without a whole segment."""
+    jobs, present = context.plan.jobs(context.budget), set(folder.work.child(SEGMENTS).names())
+    named = ((job, context.fingerprint_of(job)) for job in jobs)
+    left = [job for job, name in named if name not in present or not has_segment(folder.work, name)]
     if folder.is_resumed:
         n_tasks = len(context.plan.nodes)
         n_done = n_tasks - sum(job.stop_task - job.first_task for job in left)
@@ -86,6 +83,14 @@ def begin_training(context: Context, folder: WorkFolder, n_threads: int, progres
     return jobs
 
 
+def solve_jobs(context: Context, jobs: list[Job], folder: WorkFolder, progress: Progress) -> None:
+    def solve(job: Job, pool: Pool | None) -> None:
+        train_job(context, job, pool, folder.work)
+        progress.advance(job.cost)
+
+    run_jobs(context, jobs, solve, context.n_threads)
+
+
 def train_model(
     corpus: Corpus,
     settings: Settings,
@@ -95,15 +100,9 @@ def train_model(
     n_threads: int,
     progress: Progress,
 ) -> None:
-    context = prepare(corpus, settings, budget, folder.work, scratch, n_threads, progress)
+    """Commit the folder's draft, which is then ready to be activated."""
+    context = prepare(corpus, settings, budget, folder.work, scratch, n_threads, progress, folder.recipe)
     if settings.cascade:
         context = cascaded(context, folder.work, n_threads, progress)
-    jobs = begin_training(context, folder, n_threads, progress)
-    folder.clear_segments([job.first_task for job in jobs])
-
-    def run(job: Job, pool: Pool | None) -> None:
-        train_job(context, job, pool, folder.work)
-        progress.advance(job.cost)
-
-    run_jobs(context, jobs, run, n_threads)
+    solve_jobs(context, begin_training(context, folder, n_threads, progress), folder, progress)
     finish(context, folder, progress)

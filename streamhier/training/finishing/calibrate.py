@@ -11,7 +11,7 @@ from streamhier.prediction.ranker import Ranker, ranking_of
 from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, group_by, only_items, owners_of
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Calibration
-from streamhier.store.segments import HELD_UNIT
+from streamhier.store.segments import held_outputs
 
 N_EPOCHS = 6
 MIN_STEPS = 2000
@@ -25,15 +25,7 @@ SURENESS = 2.5  # standard errors between the measured precision and that shortf
 
 def overrides_for(segments: list[GroupReader], documents: I32) -> Overrides:
     """The outputs that tasks gave these ascending held-out documents before they trained on them."""
-    width, tables = 2 + LANES, [np.empty((0, 2 + LANES), np.int32)]
-    for held in (segment.array("held") for segment in segments if "held" in segment):
-        for start in range(0, len(held), width << 14):
-            table = held.read(start, min(len(held), start + (width << 14))).reshape(-1, width)
-            tables.append(table[(table[:, 1] >= documents[0]) & (table[:, 1] <= documents[-1])])
-    table = np.concatenate(tables)
-    tables.clear()
-    keys = (table[:, 0].astype(np.int64) << 32) + np.searchsorted(documents, table[:, 1])
-    return Overrides(keys, np.multiply(table[:, 2:], HELD_UNIT, dtype=np.float32))
+    return Overrides(*held_outputs(segments, documents))
 
 
 def held_candidates(

@@ -1,4 +1,4 @@
-"""From committed segments to a finished model: its index, its decision rule, its score and its manifest."""
+"""From committed segments to a finished model: its evidence, its decision rule, its score and its manifest."""
 
 import time
 from typing import Any
@@ -7,34 +7,29 @@ import numpy as np
 
 from streamhier.memory import trim_heap
 from streamhier.progress import Progress
-from streamhier.sparse import offsets_of
-from streamhier.store.group import GroupReader, GroupWriter
+from streamhier.store.generations import GenerationWriter
+from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.model import Model, read_centroids, write_model
-from streamhier.store.replace import building, move_into_place
-from streamhier.store.segments import TASK_COLUMNS, open_segment, segment_name
-from streamhier.store.weights import Tasks, Weights
+from streamhier.store.segments import open_segment, task_records
+from streamhier.store.weights import tasks_of, weights_in
 from streamhier.training.budget import n_candidates_for
 from streamhier.training.context import Context
+from streamhier.training.finishing.commit import History, commit_model, finished_model
 from streamhier.training.finishing.scoring import fit_and_score
-from streamhier.training.workfolder import WorkFolder, remove_leftovers
+from streamhier.training.workfolder import WorkFolder
 
 
-def assemble(
-    context: Context, folder: WorkFolder, progress: Progress
-) -> tuple[Model, dict[int, GroupReader], dict[str, Any]]:
-    """The model, its segments by their first tasks, and its facts. Writes nothing."""
-    started = time.perf_counter()
-    layout, jobs = GroupReader(folder.work.child("layout")), context.plan.jobs(context.budget)
-    segments = {job.first_task: open_segment(folder.work, job.first_task) for job in jobs}
-    table = np.concatenate([np.empty(0, np.int64), *(segment.get("tasks") for segment in segments.values())])
-    columns = dict(zip(TASK_COLUMNS, table.reshape(-1, len(TASK_COLUMNS)).T, strict=True))
-    steps = np.exp2(columns["exponent"]).astype(np.float32)
+def fitted_model(
+    context: Context, layout: GroupReader, segments: list[GroupReader], progress: Progress
+) -> tuple[Model, dict[str, Any]]:
+    """Return the model and the facts about its fitting. Writes nothing."""
+    started, records = time.perf_counter(), task_records([segment.get("tasks") for segment in segments])
     model = Model(
         context.settings,
         context.forest,
-        Tasks(context.plan.nodes, offsets_of(columns["n_weights"]), steps, columns["passing"].astype(np.uint16)),
-        Weights(np.array(list(segments), np.int64), lambda first_task, name: segments[first_task].array(name)),
+        tasks_of(context.plan.nodes, records),
+        weights_in(segments),
         context.space.idf,
         context.document_counts,
         n_candidates_for(context.corpus.facts, context.settings),
@@ -42,52 +37,24 @@ def assemble(
         calibration=None,
     )
     trim_heap()
-    model, holdout = fit_and_score(context, model, list(segments.values()), progress)
-    corpus_facts = context.corpus.facts
-    facts = {
-        "recipe": vars(folder.recipe),
-        "text": corpus_facts.text,
-        "numeric_ids": corpus_facts.numeric_ids,
-        "n_categories": corpus_facts.n_categories,
-        "n_edges": corpus_facts.n_edges,
-        "n_leaves": int(np.count_nonzero(context.document_counts)),
-        "n_documents": int(np.count_nonzero(context.roles.is_trained)),
-        "n_capped": int(columns["n_capped"].sum()),
+    model, holdout = fit_and_score(context, model, segments, progress)
+    return model, {
+        "n_capped": int(records.n_capped.sum()),
         "holdout": holdout,
-        "segment_seconds": [round(segment.facts["seconds"], 4) for segment in segments.values()],
+        "segment_seconds": [round(segment.facts["seconds"], 4) for segment in segments],
         "layout_seconds": layout.facts.get("seconds"),
         "fitting_seconds": round(time.perf_counter() - started, 3),
     }
-    return model, segments, facts
 
 
-def finish(context: Context, folder: WorkFolder, progress: Progress) -> None:
-    model, segments, facts = assemble(context, folder, progress)
+def finish(context: Context, folder: WorkFolder, progress: Progress, stand_in: Location | None = None) -> None:
+    """Commit the draft, in its folder or else in `stand_in`. It is then ready to be activated."""
+    layout, jobs = GroupReader(folder.work.child("layout")), context.plan.jobs(context.budget)
+    segments = [open_segment(folder.work, context.fingerprint_of(job)) for job in jobs]
+    model, facts = fitted_model(context, layout, segments, progress)
     progress.start("Writing the model")
-    if folder.model.is_hdf5:
-        with building(folder.model) as built:
-            write_store(built, context, model, segments, facts)
-    else:
-        GroupWriter(folder.work.child("weights")).commit("weights", {})  # so that plain Zarr finds the segments
-        write_store(folder.work, context, model, segments, facts)
-        if folder.work != folder.model:
-            move_into_place(folder.work, folder.model)
-    remove_leftovers(folder.model)
-
-
-def write_store(
-    location: Location, context: Context, model: Model, segments: dict[int, GroupReader], facts: dict[str, Any]
-) -> None:
-    corpus = context.corpus.group
-    with GroupWriter(location) as group:
-        for name in corpus.records:
-            if name.startswith("taxonomy/"):
-                group.copy(name, corpus.array(name))
-        for first_task, segment in segments.items():
-            for part in ("keys", "values", "tasks"):
-                name = f"weights/{segment_name(first_task)}/{part}"
-                if location.is_hdf5:
-                    group.copy(name, segment.array(part))
-                else:  # it is in its place already
-                    group.records[name] = segment.records[part]
-        group.commit("model", facts | write_model(group, model, context.space.ids))
+    history = History(context.node_keys, context.fingerprints, np.zeros(len(context.fingerprints), np.int32))
+    with GenerationWriter(folder.draft, finished_model(folder.model), None, stand_in) as group:
+        commit_model(
+            group, context, folder.recipe, segments, history, facts | write_model(group, model, context.space.ids)
+        )

@@ -93,7 +93,7 @@ class Plan:
             largest.setdefault(job.batch, []).append(job.n_bytes)
         needs = {batch: sum(sorted(sizes)[-n_threads:]) for batch, sizes in largest.items()}
         streaming = needs.pop(STREAMED, 0)
-        pooled = (
+        pooled = sorted(
             int(self.batch_bytes[batch]) + max(need, n_threads * budget.reader_bytes) for batch, need in needs.items()
         )
-        return budget.resident_bytes + min(budget.working_bytes, streaming + max(pooled, default=0))
+        return budget.resident_bytes + min(budget.working_bytes, streaming + sum(pooled[-n_threads:]))

@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from streamhier.config import Settings
+from streamhier.hierarchy.forest import Forest
 from streamhier.progress import Progress
+from streamhier.sparse import Rows
 from streamhier.store.corpus import Corpus
-from streamhier.store.group import GroupWriter
+from streamhier.store.group import GroupWriter, committed
 from streamhier.store.location import Location
+from streamhier.store.manifest import digest_of
 from streamhier.store.model import read_forest, write_centroids, write_forest
 from streamhier.training.budget import TrainingBudget
 from streamhier.training.context import Context
@@ -18,8 +21,9 @@ from streamhier.training.documents.postings import ForestIndex, LabelDocuments
 from streamhier.training.documents.roles import Roles
 from streamhier.training.documents.rows import TrainingRows
 from streamhier.training.layout.choose import choose_forest
+from streamhier.training.planning.fingerprints import category_keys, document_digests, node_keys_of, task_fingerprints
 from streamhier.training.planning.plan import Plan
-from streamhier.training.workfolder import committed
+from streamhier.training.recipe import Recipe
 
 USUAL_NONZEROS = 128  # of a document; up to here the setting `min_weight` holds as it is
 
@@ -42,40 +46,46 @@ def prepare(
     scratch: Path | None,
     n_threads: int,
     progress: Progress,
+    recipe: Recipe | None = None,
 ) -> Context:
-    """Takes the layout from the folder `work` if it is there, and puts it there otherwise."""
+    """Return the run's context. The layout is taken from the folder `work` if it is there, and put there otherwise."""
     progress.start("Planning")
-    started = time.perf_counter()
-    roles = Roles.of(corpus, settings)
+    started, roles = time.perf_counter(), Roles.of(corpus, settings)
     rows = TrainingRows.fitted(corpus, settings, roles, budget.keeps_corpus)
-    labelled, min_weight = LabelDocuments(corpus, roles.is_trained, scratch), min_weight_for(rows, settings)
+    labelled = LabelDocuments(corpus, roles.is_trained, scratch)
     if work and (layout := committed(work.child("layout"), "layout")):
         forest = read_forest(layout)
         index, plan = ForestIndex(forest, labelled), Plan(*(layout.get(f"plan/{field.name}") for field in fields(Plan)))
-        return Context(
-            settings,
-            roles,
-            rows,
-            forest,
-            index,
-            plan,
-            budget,
-            scratch,
-            labelled.document_counts(),
-            min_weight,
-            n_threads,
-        )
-
-    forest, centroids = choose_forest(rows, roles, labelled, budget, n_threads, progress)
-    index = ForestIndex(forest, labelled)
-    plan = Plan.of(forest, index, rows.lengths, budget)
-    if work:
-        with GroupWriter(work.child("layout")) as group:
-            write_forest(group, forest)
-            write_centroids(group, centroids)
-            for field in fields(Plan):
-                group.put(f"plan/{field.name}", getattr(plan, field.name))
-            group.commit("layout", {"seconds": round(time.perf_counter() - started, 3)}, durable=False)
+    else:
+        forest, centroids = choose_forest(rows, roles, labelled, budget, n_threads, progress)
+        index = ForestIndex(forest, labelled)
+        plan = Plan.of(forest, index, rows.lengths, budget)
+        if work:
+            write_layout(work.child("layout"), forest, centroids, plan, time.perf_counter() - started)
+        del centroids
+    keys, digests = node_keys_of(forest, category_keys(corpus)), document_digests(corpus, forest, labelled)
     return Context(
-        settings, roles, rows, forest, index, plan, budget, scratch, labelled.document_counts(), min_weight, n_threads
+        settings=settings,
+        roles=roles,
+        rows=rows,
+        forest=forest,
+        index=index,
+        plan=plan,
+        budget=budget,
+        scratch=scratch,
+        document_counts=labelled.document_counts(),
+        node_keys=keys,
+        fingerprints=task_fingerprints(forest, keys, digests, plan.nodes, plan.groups, settings),
+        min_weight=min_weight_for(rows, settings),
+        n_threads=n_threads,
+        inputs=digest_of(recipe and vars(recipe)),
     )
+
+
+def write_layout(location: Location, forest: Forest, centroids: Rows | None, plan: Plan, seconds: float) -> None:
+    with GroupWriter(location) as group:
+        write_forest(group, forest)
+        write_centroids(group, centroids)
+        for field in fields(Plan):
+            group.put(f"plan/{field.name}", getattr(plan, field.name))
+        group.commit("layout", {"seconds": round(seconds, 3)}, durable=False)

@@ -16,15 +16,14 @@ from streamhier.kernels.index import IndexFiles
 from streamhier.progress import Progress
 from streamhier.scratch import ScratchFile
 from streamhier.sparse import I32, U16, group_by, offsets_of, owners_of
-from streamhier.store.group import GroupReader, GroupWriter
+from streamhier.store.group import GroupReader, GroupWriter, committed
 from streamhier.store.location import Location
 from streamhier.training.context import Context
 from streamhier.training.documents.postings import ForestIndex
 from streamhier.training.documents.rows import Pool
 from streamhier.training.planning.plan import Job, Plan
+from streamhier.training.solving.admission import run_jobs
 from streamhier.training.solving.crossval import cross_validate
-from streamhier.training.solving.scheduler import run_jobs
-from streamhier.training.workfolder import committed
 
 
 class SentIndex(ForestIndex):
@@ -63,7 +62,7 @@ class SentIndex(ForestIndex):
 def cascaded(context: Context, work: Location, n_threads: int, progress: Progress) -> Context:
     """The context with the sent documents in place of the true ones, and a plan for their sizes."""
     forest, lengths, budget = context.forest, context.rows.lengths, context.budget
-    index, records = SentIndex(forest, context.index), work.child("run/cascade")
+    index, records = SentIndex(forest, context.index), work.child("cascade")
     n_children, order = forest.n_children, children_first(forest.children)
     is_inner = n_children > 0
     decides = np.zeros(forest.n_nodes, bool)  # a leaf trains nothing, so the edges to leaves need no verdict
@@ -81,7 +80,12 @@ def cascaded(context: Context, work: Location, n_threads: int, progress: Progres
             plan = Plan.of(forest, index, lengths, budget, nodes)
             send_level(replace(context, index=index, plan=plan), index, records, n_threads)
         progress.advance(len(level))
-    return replace(context, index=index, plan=Plan.of(forest, index, lengths, budget))
+    plan = Plan.of(forest, index, lengths, budget)
+    fingerprints = np.empty_like(context.fingerprints)  # the tasks are the same, in another order
+    fingerprints[np.argsort(plan.nodes, kind="stable")] = context.fingerprints[
+        np.argsort(context.plan.nodes, kind="stable")
+    ]
+    return replace(context, index=index, plan=plan, fingerprints=fingerprints)
 
 
 def send_level(context: Context, index: SentIndex, records: Location, n_threads: int) -> None:
@@ -102,7 +106,7 @@ def record_of(context: Context, records: Location, job: Job) -> Location:
 
 def write_record(context: Context, records: Location, is_inner: np.ndarray, job: Job, pool: Pool | None) -> None:
     location, edges, sizes = record_of(context, records, job), [], []
-    location.remove()
+    location.clear()
     with GroupWriter(location) as record:
         documents = record.appender("documents", np.int32)
         for verdicts in cross_validate(context, job, pool, lambda children: is_inner[children]):

@@ -13,8 +13,8 @@ from streamhier.training.budget import TrainingBudget
 from streamhier.training.documents.rows import Pool
 from streamhier.training.planning.plan import Job
 from streamhier.training.planning.prepare import prepare
+from streamhier.training.solving.admission import run_jobs
 from streamhier.training.solving.crossval import cross_validate
-from streamhier.training.solving.scheduler import run_jobs
 
 HITS, ERRORS = range(2)  # true positives; false positives and false negatives
 

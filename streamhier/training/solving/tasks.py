@@ -10,9 +10,8 @@ from streamhier.kernels.weights import largest_weight, take_weights
 from streamhier.solver.learners import learner_for
 from streamhier.solver.problem import Problem, outputs_of
 from streamhier.sparse import LANES
-from streamhier.store.group import GroupWriter
 from streamhier.store.location import Location
-from streamhier.store.segments import SegmentWriter, segment_name
+from streamhier.store.segments import SegmentWriter, writing_segment
 from streamhier.training.context import Context
 from streamhier.training.documents.rows import Pool
 from streamhier.training.planning.plan import Job
@@ -24,15 +23,14 @@ PIECE = 1 << 14  # features whose weights are listed at a time
 def train_job(context: Context, job: Job, pool: Pool | None, work: Location) -> None:
     started, n_visits = time.perf_counter(), 0
     workspace = Workspace.of(context, job, pool)
-    with GroupWriter(work.child(f"weights/{segment_name(job.first_task)}")) as store:
-        segment = SegmentWriter(store, job.first_task)
+    with writing_segment(work, context.fingerprint_of(job)) as segment:
         for node, groups in context.tasks_by_node(job):
             with workspace.node(context.index.documents(np.array([node], np.int32))) as data:
                 for group in groups:
                     context.check_running()
                     n_visits += train_task(context, data, node, group, segment)
             del data  # or it would keep the arena alive while a larger one is made
-        segment.commit(time.perf_counter() - started, n_visits)
+        segment.facts = {"seconds": time.perf_counter() - started, "n_visits": n_visits}
 
 
 def train_task(context: Context, data: NodeData, node: int, group: int, segment: SegmentWriter) -> int:

@@ -1,4 +1,4 @@
-"""The way to a cluster, if one is asked for. A local run does not import Dask."""
+"""Connecting to a cluster, if one is asked for. A local run does not import Dask."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any

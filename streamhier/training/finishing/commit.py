@@ -1,0 +1,60 @@
+"""What a full training and an update both put into a model, around its own arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamhier.errors import StoreError
+from streamhier.sparse import I32, U64
+from streamhier.store.generations import GenerationWriter
+from streamhier.store.group import GroupReader
+from streamhier.store.location import Location
+from streamhier.store.weights import keep_segments
+from streamhier.training.context import Context
+from streamhier.training.recipe import Recipe
+
+
+class History(NamedTuple):
+    """What an update needs to know of how the weights came about. Prediction does not read it."""
+
+    node_keys: U64
+    fingerprints: U64  # of each task
+    n_changed: I32  # for each task, the documents that came or went since it was last solved in full
+
+    @classmethod
+    def read(cls, model: GroupReader) -> "History":
+        return cls(*(model.get(f"history/{name}") for name in cls._fields))
+
+
+def finished_model(store: Location) -> GroupReader | None:
+    """Return the store's present generation, if it has one that opens."""
+    try:
+        return GroupReader(store, "model")
+    except StoreError:
+        return None
+
+
+def commit_model(
+    group: GenerationWriter,
+    context: Context,
+    recipe: Recipe,
+    segments: list[GroupReader],
+    history: History,
+    facts: dict[str, Any],
+) -> None:
+    """Add the corpus's taxonomy, the weights and the history, and write the manifest."""
+    corpus = context.corpus
+    for name in corpus.group.records:
+        if name.startswith("taxonomy/"):
+            group.copy(name, corpus.group.array(name))
+    keep_segments(group, segments)
+    for name, values in history._asdict().items():
+        group.put(f"history/{name}", values)
+    of_corpus = {name: getattr(corpus.facts, name) for name in ("text", "numeric_ids", "n_categories", "n_edges")}
+    own = {
+        "recipe": vars(recipe),
+        "corpus_generation": corpus.group.generation,
+        "n_leaves": int(np.count_nonzero(context.document_counts)),
+        "n_documents": int(np.count_nonzero(context.roles.is_trained)),
+    }
+    group.commit("model", facts | of_corpus | own)
