@@ -272,13 +272,13 @@ def test_a_second_writer_is_refused_and_a_killed_ingest_leaves_no_corpus(tiny, s
     with subprocess.Popen(command, cwd=tiny, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         process.stdin.write(T.encode() * 2000)
         process.stdin.flush()
-        while not (tiny / f"{store}.building").exists():
+        while not list(tiny.glob(f"{store}*/generations/1/zarr.json")):
             assert process.poll() is None
             time.sleep(0.02)
         assert "another process" in refusal(ingest, tiny / "train.txt", corpus=tiny / store)
         process.send_signal(stop)
         process.wait()
-    assert "there is no corpus" in refusal(Corpus, tiny / store)
+    assert ("unfinished corpus" if stop == signal.SIGKILL else "there is no corpus") in refusal(Corpus, tiny / store)
     assert ingest(tiny / "train.txt", corpus=tiny / store).n_documents == 60
     assert sorted(os.listdir(tiny)) == [store, "hierarchy.txt", "train.txt"]
 

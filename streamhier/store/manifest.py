@@ -5,7 +5,7 @@ from typing import Any
 
 import xxhash
 
-from streamhier.errors import RemoteError, StoreError
+from streamhier.errors import RemoteError
 from streamhier.store.backends import open_backend
 from streamhier.store.location import Location
 
