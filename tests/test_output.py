@@ -53,6 +53,21 @@ def test_csv_is_chosen_by_the_file_name_and_has_names_and_paths(tmp_path):
     ]
 
 
+def test_csv_rows_equal_those_spelled_one_by_one(tmp_path):
+    taxonomy = taxonomy_of([(n, n + 1) for n in range(120)], names={n: f'é"{n}' for n in range(0, 120, 3)})
+    random, paths = np.random.default_rng(0), Paths(taxonomy)
+    rows = [{int(c): 0.5 for c in random.permutation(121)[:n]} for n in (0, 121, 1, 0, *random.integers(99, size=99))]
+    expected = [
+        [str(id_), *map(str, cells)]
+        for id_, row in enumerate(rows, 1)
+        for cells in [(rank, c, taxonomy.name_of(c), paths.path_of(c), 0.5) for rank, c in enumerate(row, 1)]
+        or [[""] * 5]
+    ]
+    assert (
+        list(csv.reader(written(tmp_path / "out.csv", None, taxonomy, ranking_of(rows)).splitlines()))[1:] == expected
+    )
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1"])
 def test_formulas_stay_text(tmp_path, text):
     taxonomy = taxonomy_of([], extra=[text])

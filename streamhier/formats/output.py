@@ -1,7 +1,7 @@
 """Writing predictions as jsonl, kaggle, lshtc or csv. `docs/output-formats.md` describes each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
@@ -12,8 +12,9 @@ import orjson
 from streamhier.errors import SettingsError
 from streamhier.formats.output_file import COMPRESSED, naming_failures, open_destination
 from streamhier.formats.output_text import FORMULA, csv_cell, join_scores, join_strings, spell_scores, table_of
-from streamhier.hierarchy.paths import CUT, Paths
+from streamhier.hierarchy.paths import CUT, LONGEST_SHOWN, Paths
 from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.kernels.csv_rows import CategoryCells, Texts, write_rows
 from streamhier.sparse import Ranking, Strings, spans_within
 
 PIECE = 1 << 12  # labels and documents spelled at a time, which bounds the memory that writing takes
@@ -73,38 +74,36 @@ class Kaggle(Lshtc):
         return [f"{csv_cell(id_)},{csv_cell(labels.decode())}\n".encode() for id_, labels in rows]
 
 
+def cells_of(texts: Iterable[str]) -> Texts:
+    table = table_of(csv_cell(text).encode() for text in texts)
+    return Texts(table.offsets, table.data)
+
+
 class Csv:
     """A row for each label, and an empty one for a document without any."""
 
     header = b"id,rank,label,name,path,score\n"
 
     def __init__(self, taxonomy: Taxonomy) -> None:
-        self.paths = Paths(taxonomy)
-        pairs = zip(taxonomy.ids, shown_names(taxonomy), strict=True)
-        self.labels = table_of(f"{csv_cell(id_)},{csv_cell(name)}".encode() for id_, name in pairs)
-        steps = map(self.spell_step, shown_names(taxonomy), self.paths.depths)
-        self.steps = table_of(chain(steps, [CUT.encode()]))
+        paths = Paths(taxonomy)
+        labels = Texts(taxonomy.ids.offsets, taxonomy.ids.data) if taxonomy.numeric_ids else cells_of(taxonomy.ids)
+        names = labels if taxonomy.names is None else cells_of(shown_names(taxonomy))
+        steps = table_of(chain(map(self.spell_step, shown_names(taxonomy), paths.depths == 1), [CUT.encode()]))
+        self.cells = CategoryCells(labels, names, Texts(steps.offsets, steps.data), paths.parents)
+        self.path, self.buffer = np.empty(LONGEST_SHOWN + 1, np.int32), np.empty(0, np.uint8)
 
     @staticmethod
-    def spell_step(name: str, depth: int) -> bytes:
+    def spell_step(name: str, is_root: bool) -> bytes:
         """A name as it stands inside the quotes around a path. Only a root's can start a formula."""
-        guard = "'" if depth == 1 and FORMULA.match(f"{name} >") else ""
+        guard = "'" if is_root and FORMULA.match(f"{name} >") else ""
         return (guard + name.replace('"', '""')).encode()
 
     def lines(self, ranking: Ranking, ids: list[str]) -> list[bytes]:
-        steps = self.paths.steps(ranking.categories)
-        labels = zip(
-            join_strings(self.labels, ranking.categories, np.arange(len(ranking.categories) + 1), b""),
-            join_strings(self.steps, steps.items, steps.offsets, b" > "),
-            spell_scores(ranking.scores).split(b","),
-            strict=False,
-        )
-        lines = []
-        for id_, n_labels in zip(ids, np.diff(ranking.offsets).tolist(), strict=True):
-            cell = csv_cell(id_).encode()
-            rows = [b'%b,%d,%b,"%b",%b\n' % (cell, rank, *row) for rank, row in enumerate(islice(labels, n_labels), 1)]
-            lines += rows or [cell + b",,,,,\n"]
-        return lines
+        scores = np.frombuffer(bytearray(spell_scores(ranking.scores) + b","), np.uint8)
+        arguments = cells_of(ids), Ranking(*map(np.ascontiguousarray, ranking)), scores, self.cells, self.path
+        while (n_bytes := write_rows(*arguments, self.buffer)) > len(self.buffer):
+            self.buffer = np.empty(n_bytes + n_bytes // 4, np.uint8)
+        return [self.buffer[:n_bytes].tobytes()]
 
 
 Layout = Jsonl | Lshtc | Csv

@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import IO
 
 import xxhash
-from fsspec.compression import compr
-from fsspec.utils import infer_compression
 
 from streamhier.errors import SettingsError
 
@@ -134,5 +132,8 @@ def open_destination(out: str) -> Iterator[IO[bytes]]:
         else:
             file = stack.enter_context(whole_file(out))
         if out.endswith(COMPRESSED):
+            from fsspec.compression import compr  # most runs need not import it
+            from fsspec.utils import infer_compression
+
             file = stack.enter_context(compr[infer_compression(out)](file, mode="wb"))
         yield file
