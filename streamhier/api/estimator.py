@@ -3,7 +3,7 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -115,6 +115,10 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         """Train on X, dense or sparse, of shape (n_documents, n_features)."""
         settings = self._settings()
         Selection(self.top_k, self.threshold)  # refused now, not after training
+        if isinstance(self.hierarchy, Iterator):  # such as zip(parents, children), which one fit would use up
+            self.hierarchy = list(self.hierarchy)
+            if not self.hierarchy:
+                raise ValueError("the hierarchy is an iterator that is used up. Pass a list of pairs")
         rows, targets = self._rows(X, reset=True), Targets.of(y, self.classes)
         check_consistent_length(rows, targets.indicator)
         shared: dict[str, Any] = {"mem_limit": self.mem_limit, "threads": effective_n_jobs(self.n_jobs)}

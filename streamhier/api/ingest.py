@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
 
 from streamhier.errors import InputError, StoreError
@@ -126,6 +128,20 @@ def ingest(
             return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target, language))
 
 
+def label_lists(labels: Any) -> Iterable[Any]:
+    """An indicator matrix as the columns of each row's ones. Any other form of labels stays as it is."""
+    if len(getattr(labels, "shape", ())) != 2 or labels.shape[1] < 2:
+        return labels
+    from scipy import sparse
+
+    if not np.isin(labels.tocsr().data if sparse.issparse(labels) else labels, (0, 1)).all():
+        if sparse.issparse(labels):
+            raise InputError("a sparse matrix of labels must hold only 0 and 1")
+        return labels
+    ones = sparse.csr_array(labels == 1)
+    return (ones.indices[start:stop].tolist() for start, stop in pairwise(ones.indptr))
+
+
 def ingest_data(
     documents: Any,
     labels: Iterable[Any],
@@ -144,8 +160,8 @@ def ingest_data(
 ) -> IngestSummary:
     """Make a corpus from an iterable of texts, or from a SciPy sparse matrix with one row a document.
 
-    `labels` has a label or a list of labels for each document. `hierarchy` is (parent, child) pairs, or a
-    file. The limit does not count the memory that the caller holds.
+    `labels` has a label or a list of labels for each document, or is an indicator matrix, whose columns are the labels
+    0, 1 and so on. `hierarchy` is (parent, child) pairs, or a file. The limit does not count the memory that the caller holds.
     """
     limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
     limit.spare(0, "ingest")
@@ -162,4 +178,4 @@ def ingest_data(
         with building(location) as work:
             scratch = Path(scratch_dir) if scratch_dir else location.folder
             target = Target(work, limit, n_threads, scratch, progress, None)
-            return summary_of(ingest_arrays(documents, labels, pairs, names or {}, text, target))
+            return summary_of(ingest_arrays(documents, label_lists(labels), pairs, names or {}, text, target))
