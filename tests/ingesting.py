@@ -9,9 +9,9 @@ from streamhier.api.ingest import ingest
 from streamhier.errors import StreamhierError
 from streamhier.formats.options import Reading
 from streamhier.ingestion.budget import IngestBudget
-from streamhier.ingestion.files import read_categories
+from streamhier.ingestion.files import LabelledFiles, read_categories
 from streamhier.memory import Limit
-from streamhier.progress import Progress
+from streamhier.progress import SILENT, Progress
 from streamhier.store.corpus import Corpus, DocumentReader
 
 numbers = itertools.count()
@@ -98,3 +98,26 @@ def successors_of(taxonomy):
     offsets, items = taxonomy.successors
     lists = ([taxonomy.ids[item] for item in items[start:stop]] for start, stop in itertools.pairwise(offsets))
     return dict(zip((taxonomy.ids[category] for category in taxonomy.deprecated), lists, strict=True))
+
+
+def labelled(path, hierarchy=None, names=None, progress=SILENT, **options):
+    """One (id, text, labels) a document, as ingest reads them."""
+    reading, budget = Reading(**options), IngestBudget(Limit(10**9))
+    files = LabelledFiles([path], reading, read_categories(hierarchy, names, reading, budget), budget, progress)
+    rows = [row[:3] for row in files.text_rows()]
+    files.labels.warn_of_doubts()
+    return rows
+
+
+def workbook(folder, **sheets):
+    """The path of a workbook with these rows. A cell that is a tuple is a number and its format."""
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for number, row in enumerate(rows, 1):
+            for column, cell in enumerate(row, 1):
+                value, number_format = cell if isinstance(cell, tuple) else (cell, "General")
+                sheet.cell(number, column, value).number_format = number_format
+    book.save(path := str(folder / "book.xlsx"))
+    return path

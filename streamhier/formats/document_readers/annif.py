@@ -13,7 +13,7 @@ from streamhier.formats.source import InputFile, quoted
 def split(line: str) -> tuple[str, str]:
     """The text and the cell of subjects, which a spreadsheet may have quoted and put empty cells after."""
     text, tab, cell = line.rstrip().rpartition("\t")
-    return (text, cell.strip('" ')) if tab else (line, "")
+    return (text, cell.strip('" ')) if tab else (cell, "")
 
 
 def fits(source: InputFile, reading: Reading) -> bool:
