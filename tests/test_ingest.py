@@ -136,7 +136,7 @@ def test_any_range_of_documents_reads_across_parts(tmp_path, monkeypatch, store)
     monkeypatch.setattr(corpus_texts, "BLOCK_BYTES", 50)
     monkeypatch.setattr(files, "PIECE_BYTES", 1000)
     texts = ["" if 7 <= n < 14 else " ".join(f"wörd{word}" for word in range(n)) for n in range(30)]
-    ids = [f"d{n}" for n in range(30)]
+    ids = [f"d{n}" if n % 9 == 8 else "" for n in range(30)]
     content = "id,text,labels\n" + "".join(f"{ids[n]},{texts[n]},{n % 3}|x\n" for n in range(30))
     ingest(saved(tmp_path, content, "train.csv"), corpus=tmp_path / store)
     corpus = Corpus(tmp_path / store)

@@ -1,6 +1,7 @@
 """Ingesting what a Python program holds: texts or a sparse matrix, with lists of labels."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -20,56 +21,83 @@ from streamhier.ingestion.corpus import CorpusWriter
 from streamhier.ingestion.files import read_categories
 from streamhier.ingestion.pipeline import PIECE_BYTES
 from streamhier.ingestion.target import Target
-from streamhier.sparse import offsets_of, spans_within
+from streamhier.progress import Progress
+from streamhier.sparse import Strings, offsets_of, spans_within
 
 
-class LabelLists:
-    """Hands out each document's labels as ids, and notes whether all were integers."""
+class Annotations:
+    """Hands out each document's id and its labels' ids, and notes whether all labels were integers."""
 
-    def __init__(self, labels: Iterable[Any], categories: Categories) -> None:
-        self.lists, self.matcher = iter(labels), Matcher(categories)
+    def __init__(self, labels: Iterable[Any], ids: Iterable[Any] | None, categories: Categories) -> None:
+        self.lists, self.ids, self.matcher = iter(labels), None if ids is None else iter(ids), Matcher(categories)
         self.are_integers = True
         self.n_taken = 0
 
-    def take(self) -> list[str]:
-        given = next(self.lists, self)
-        if given is self:
-            raise InputError(f"there are more documents than the {self.n_taken:,} lists of labels")
+    def next_of(self, values: Iterator[Any], what: str) -> Any:
+        if (value := next(values, self)) is self:
+            raise InputError(f"there are more documents than the {self.n_taken:,} {what}")
+        return value
+
+    def take(self) -> tuple[str, list[str]]:
+        given, id_ = self.next_of(self.lists, "lists of labels"), self.ids and self.next_of(self.ids, "ids")
         self.n_taken += 1
         labels = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
         self.are_integers = self.are_integers and all(isinstance(label, Integral) for label in labels)
         try:
-            return [self.matcher.meaning(name) for label in labels if (name := name_of(label, "a label"))]
+            meanings = [self.matcher.meaning(name) for label in labels if (name := name_of(label, "a label"))]
+            return name_of(id_, "the id"), meanings
         except ValueError as error:
             raise InputError(f"document {self.n_taken}: {error}") from None
 
     def check_used_up(self) -> None:
-        if next(self.lists, self) is not self:
-            raise InputError(f"there are more lists of labels than the {self.n_taken:,} documents")
+        for values, what in ((self.lists, "lists of labels"), (self.ids, "ids")):
+            if values is not None and next(values, self) is not self:
+                raise InputError(f"there are more {what} than the {self.n_taken:,} documents")
 
 
-def matrix_pieces(matrix: Any, labels: LabelLists) -> Iterator[Piece]:
-    def batch_of(rows: Any, lists: list[list[str]]) -> Batch:
-        offsets = offsets_of(np.array([len(ids) for ids in lists]))
-        return Batch(documents_of_matrix(rows), offsets, [id_ for ids in lists for id_ in ids])
+def matrix_pieces(matrix: Any, annotations: Annotations) -> Iterator[Piece]:
+    def batch_of(rows: Any, ids: Sequence[str], lists: Sequence[list[str]]) -> Batch:
+        documents = replace(documents_of_matrix(rows), ids=Strings.of(ids) if any(ids) else None)
+        offsets = offsets_of(np.array([len(labels) for labels in lists]))
+        return Batch(documents, offsets, [label for labels in lists for label in labels])
 
     weights = matrix.indptr.astype(np.int64) + 4 * np.arange(matrix.shape[0] + 1)
     for start, stop in spans_within(weights, PIECE_BYTES // 4):
-        lists = [labels.take() for _ in range(start, stop)]
-        yield Piece(4 * int(weights[stop] - weights[start]), partial(batch_of, matrix[start:stop], lists))
-    labels.check_used_up()
+        ids, lists = zip(*(annotations.take() for _ in range(start, stop)), strict=True)
+        yield Piece(4 * int(weights[stop] - weights[start]), partial(batch_of, matrix[start:stop], ids, lists))
+    annotations.check_used_up()
 
 
-def text_rows(texts: Iterable[Any], labels: LabelLists) -> Iterator[Row]:
+def text_rows(texts: Iterable[Any], annotations: Annotations) -> Iterator[Row]:
     for number, text in enumerate(texts, 1):
         if not (text is None or isinstance(text, str | bytes | float)):
             raise InputError(f"document {number} is a {type(text).__name__}. Pass texts or a SciPy sparse matrix")
-        yield Row(None, string_of(text, "a text"), labels.take())
-    labels.check_used_up()
+        id_, labels = annotations.take()
+        yield Row(id_ or None, string_of(text, "a text"), labels)
+    annotations.check_used_up()
 
 
-def categories_of(hierarchy: str | Iterable[Any] | None, names: Mapping[Any, str], budget: IngestBudget) -> Categories:
-    categories = read_categories(hierarchy if isinstance(hierarchy, str) else None, None, Reading(), budget)
+def is_matrix(documents: Any) -> bool:
+    return hasattr(documents, "tocsr")
+
+
+def data_pieces(documents: Any, annotations: Annotations, text: dict[str, Any] | None) -> Iterator[Piece]:
+    """Cut a matrix into pieces or, given the tokeniser's settings, texts."""
+    if text is None:
+        return matrix_pieces(documents.tocsr(), annotations)
+    return text_pieces(text_rows(documents, annotations), text, PIECE_BYTES, numbers_rows=False)
+
+
+def categories_of(
+    hierarchy: str | Iterable[Any] | None,
+    names: str | Mapping[Any, str] | None,
+    reading: Reading,
+    budget: IngestBudget,
+    progress: Progress,
+) -> Categories:
+    """Read a hierarchy and names, each from a file or from Python's objects."""
+    hierarchy_file, names_file = (given if isinstance(given, str) else None for given in (hierarchy, names))
+    categories = read_categories(hierarchy_file, names_file, reading, budget, progress)
     for number, pair in enumerate(() if hierarchy is None or isinstance(hierarchy, str) else hierarchy, 1):
         try:
             parent, child = (name_of(end, "a category") for end in (() if isinstance(pair, str) else pair))
@@ -81,9 +109,9 @@ def categories_of(hierarchy: str | Iterable[Any] | None, names: Mapping[Any, str
             categories.link(parent, child)
         else:
             categories[child]
-    categories.n_given = len(categories)
-    for id_, name in names.items():
+    for id_, name in (names if isinstance(names, Mapping) else {}).items():
         categories.name(name_of(id_, "an id"), name_of(name, "a name"))
+    categories.n_given = len(categories)
     return categories
 
 
@@ -94,17 +122,13 @@ def ingest_arrays(
     names: Mapping[Any, str],
     text: dict[str, Any],
     target: Target,
+    ids: Iterable[Any] | None = None,
 ) -> dict[str, Any]:
     """Write the corpus and return its facts. `text` applies unless the documents are a matrix."""
     budget = IngestBudget(target.limit)
-    categories = categories_of(hierarchy, names, budget)
-    lists = LabelLists(labels, categories)
-    is_matrix = hasattr(documents, "tocsr")
+    categories = categories_of(hierarchy, names, Reading(), budget, target.progress)
+    annotations, applied = Annotations(labels, ids, categories), None if is_matrix(documents) else text
     target.progress.start("Reading documents")
-    if is_matrix:
-        pieces = matrix_pieces(documents.tocsr(), lists)
-    else:
-        pieces = text_pieces(text_rows(documents, lists), text, PIECE_BYTES, numbers_rows=False)
-    with CorpusWriter(target, categories, None if is_matrix else text, budget) as writer:
-        writer.add_all(pieces, "the documents")
-        return writer.commit(may_be_numeric=lists.are_integers)
+    with CorpusWriter(target, categories, applied, budget) as writer:
+        writer.add_all(data_pieces(documents, annotations, applied), "the documents")
+        return writer.commit(may_be_numeric=annotations.are_integers)

@@ -37,6 +37,3 @@ class IngestBudget:
                     f"a memory limit of {format_size(self.limit.n_bytes)} is too small for this input's {largest}. "
                     f"What has been read so far needs --mem-limit {-(-needed // MB)}M, and the rest may need more"
                 )
-
-
-Budget = IngestBudget

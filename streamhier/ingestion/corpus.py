@@ -12,7 +12,7 @@ from streamhier.formats.categories import Categories
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.doubts import doubts_about
-from streamhier.ingestion.features import AllFeatures
+from streamhier.ingestion.features import AllFeatures, write_features
 from streamhier.ingestion.identity import HashedBatch, hashes_of, keys_of
 from streamhier.ingestion.index import IndexWriter
 from streamhier.ingestion.labels import LabelMover, renumbered
@@ -22,7 +22,7 @@ from streamhier.ingestion.spool import Spool
 from streamhier.ingestion.target import Target
 from streamhier.ingestion.vocabulary import CommonestFeatures
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I32, I64, Lists
+from streamhier.sparse import I32, I64, Bools, Lists
 from streamhier.store.corpus_parts import PartsWriter, facts_of_parts
 from streamhier.store.group import GroupWriter
 from streamhier.store.taxonomy import write_taxonomy
@@ -35,7 +35,17 @@ def check_count(n_documents: int) -> None:
         raise InputError(f"there are more than {MOST_DOCUMENTS:,} documents, which is the limit")
 
 
-def facts_of_taxonomy(taxonomy: Taxonomy, counts: I64) -> dict[str, Any]:
+def write_categories(group: GroupWriter, taxonomy: Taxonomy, is_listed: Bools) -> None:
+    write_taxonomy(group, taxonomy)
+    group.put("categories/is_listed", is_listed)
+
+
+def unknown_labels(is_listed: Bools, counts: I64) -> I32:
+    """Return the categories that have documents and that the vocabulary lacks, if there is one."""
+    return np.flatnonzero(~is_listed & (counts > 0) & is_listed.any()).astype(np.int32)
+
+
+def facts_of_taxonomy(taxonomy: Taxonomy, is_listed: Bools, counts: I64) -> dict[str, Any]:
     """Return the facts that follow from the taxonomy and each category's count of documents."""
     has_children = np.zeros(taxonomy.n_categories, bool)
     has_children[taxonomy.acyclic_edges()[0]] = True
@@ -44,6 +54,7 @@ def facts_of_taxonomy(taxonomy: Taxonomy, counts: I64) -> dict[str, Any]:
         "n_edges": len(taxonomy.parents),
         "n_leaves": int(np.count_nonzero(counts)),
         "n_inner_labels": int(np.count_nonzero(counts[has_children])),
+        "n_unknown_labels": len(unknown_labels(is_listed, counts)),
         "n_cycle_edges": int(taxonomy.closes_cycle.sum()),
         "numeric_ids": taxonomy.numeric_ids,
     }
@@ -67,10 +78,10 @@ class CorpusWriter(ExitStack):
         self.n_documents = self.n_labels = 0
         self.features: AllFeatures | CommonestFeatures
         if text is None:
-            self.features = AllFeatures(self.parts.rows, budget)
+            self.features = AllFeatures(self.parts.rows.append, budget)
         else:
             file = self.enter_context(ScratchFile(target.scratch_dir))
-            self.features = CommonestFeatures(self.parts.rows, budget, file, text["max_features"])
+            self.features = CommonestFeatures(self.parts.rows.append, budget, file, text["max_features"])
 
     def add(self, batch: HashedBatch) -> None:
         self.n_documents += len(batch.documents)
@@ -104,28 +115,26 @@ class CorpusWriter(ExitStack):
         return facts
 
     def finish_features(self) -> dict[str, Any]:
-        ids, counts = self.features.finish()
-        self.group.put("features/ids", ids)
-        self.group.put("features/document_counts", counts)
+        table = self.features.finish()
+        write_features(self.group, table)
         n_dropped = self.features.n_dropped
         del self.features
         self.budget.release("distinct features")
-        return {"n_features": len(ids), "n_dropped_features": n_dropped}
+        return {"n_features": len(table.ids), "n_dropped_features": n_dropped}
 
     def finish_labels(self, may_be_numeric: bool) -> dict[str, Any]:
         taxonomy, final = self.categories.taxonomy(may_be_numeric)
-        write_taxonomy(self.group, taxonomy)
+        is_listed = np.zeros(taxonomy.n_categories, bool)
+        is_listed[final[: self.categories.n_given]] = True
+        write_categories(self.group, taxonomy, is_listed)
         index = IndexWriter(self.file, taxonomy.n_categories, self.budget)
         mover = LabelMover(taxonomy)
         self.write_labels_and_keys(taxonomy, final, mover, index)
         index.write(self.group, taxonomy)
-        n_given = self.categories.n_given
-        added = np.sort(final[n_given:] if n_given else final[:0])
-        unknown = added[index.counts[added] > 0]
-        for doubt in doubts_about(taxonomy, unknown, index.counts):
+        for doubt in doubts_about(taxonomy, unknown_labels(is_listed, index.counts), index.counts):
             self.target.progress.warn(doubt)
-        settled = {"n_unknown_labels": len(unknown), "n_moved_labels": mover.n_moved, "n_lost_labels": mover.n_lost}
-        return facts_of_taxonomy(taxonomy, index.counts) | settled
+        settled = {"n_moved_labels": mover.n_moved, "n_lost_labels": mover.n_lost}
+        return facts_of_taxonomy(taxonomy, is_listed, index.counts) | settled
 
     def write_labels_and_keys(self, taxonomy: Taxonomy, final: I32, mover: LabelMover, index: IndexWriter) -> None:
         """Write what waited. `final` has each category's number in the taxonomy, in the order met."""

@@ -1,5 +1,8 @@
 """Writing the features of numeric documents. Every id is kept, and numbered when first seen."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from streamhier.errors import InputError
@@ -7,19 +10,35 @@ from streamhier.formats.options import MOST_FEATURES
 from streamhier.ingestion.budget import IngestBudget
 from streamhier.kernels.ingest import number_features
 from streamhier.kernels.table import build_slots
-from streamhier.sparse import I32, U64, Documents
-from streamhier.store.corpus_parts import ListWriter
+from streamhier.sparse import F32, I32, I64, U64, Documents
+from streamhier.store.group import GroupWriter
 
 FEATURE_BYTES = 24  # an id, a count and two slots; and the old ids, for half as many, while the table grows
 
 
-class AllFeatures:
-    """Writes rows as they come, and numbers their features in a hash table."""
+WriteRows = Callable[[I64, I32, F32], None]  # takes offsets, features' numbers and values
 
-    def __init__(self, rows: ListWriter, budget: IngestBudget) -> None:
-        self.rows, self.budget = rows, budget
-        self.ids, self.counts, self.slots = np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0, np.int32)
-        self.n_features = self.n_dropped = 0
+
+class FeatureTable(NamedTuple):
+    ids: U64
+    document_counts: I32
+
+
+NO_FEATURES = FeatureTable(np.empty(0, np.uint64), np.empty(0, np.int32))
+
+
+def write_features(group: GroupWriter, table: FeatureTable) -> None:
+    group.put("features/ids", table.ids)
+    group.put("features/document_counts", table.document_counts)
+
+
+class AllFeatures:
+    """Writes rows as they come, and numbers their features after the `known` ones."""
+
+    def __init__(self, write_rows: WriteRows, budget: IngestBudget, known: FeatureTable = NO_FEATURES) -> None:
+        self.write_rows, self.budget = write_rows, budget
+        self.ids, self.counts, self.slots = *known, np.empty(0, np.int32)
+        self.n_features, self.n_dropped = len(known.ids), 0
 
     def grow(self) -> None:
         if self.n_features == MOST_FEATURES:
@@ -42,8 +61,7 @@ class AllFeatures:
                 self.slots, self.ids, self.counts, self.n_features, documents.features[start:], places[start:]
             )
             start += n_done
-        self.rows.append(documents.offsets, places, documents.values)
+        self.write_rows(documents.offsets, places, documents.values)
 
-    def finish(self) -> tuple[U64, I32]:
-        """Return the features' ids, and how many documents have each."""
-        return self.ids[: self.n_features], self.counts[: self.n_features]
+    def finish(self) -> FeatureTable:
+        return FeatureTable(self.ids[: self.n_features], self.counts[: self.n_features])

@@ -20,6 +20,11 @@ class HashedBatch(NamedTuple):
     content_hashes: U64
 
 
+def no_strings(n_documents: int) -> Strings:
+    """Return an empty string for each document."""
+    return Strings(np.zeros(n_documents + 1, np.int64), np.empty(0, np.uint8))
+
+
 def hashes_of(strings: Strings) -> U64:
     return hash_strings(strings.offsets, strings.data)
 
@@ -27,7 +32,7 @@ def hashes_of(strings: Strings) -> U64:
 def parse_and_hash(piece: Piece) -> HashedBatch:
     batch = piece.parse()
     documents = batch.documents
-    ids = documents.ids or Strings(np.zeros(len(documents) + 1, np.int64), np.empty(0, np.uint8))
+    ids = documents.ids or no_strings(len(documents))
     if documents.texts is None:
         content_hashes = hash_rows(documents.offsets, documents.features, documents.values.view(np.uint32))
     else:

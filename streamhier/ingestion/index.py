@@ -28,6 +28,10 @@ class IndexWriter:
         self.labels.append(*labels)
         np.add.at(self.counts, labels.items, 1)
 
+    def has_leaves(self, leaf_categories: I32) -> bool:
+        """Return whether exactly these categories have documents."""
+        return len(leaf_categories) == np.count_nonzero(self.counts) and bool(self.counts[leaf_categories].all())
+
     def write(self, group: GroupWriter, taxonomy: Taxonomy) -> None:
         self.write_documents(group, self.write_runs(group, taxonomy))
 

@@ -22,10 +22,13 @@ class Spool:
         for array in arrays:
             self.file.append(array)
 
+    def __getitem__(self, batch: int) -> list[NDArray]:
+        start, *lengths = self.batches[batch]
+        arrays = [np.empty(length, dtype) for length, dtype in zip(lengths, self.dtypes, strict=True)]
+        for array in arrays:
+            self.file.read_into(array, start)
+            start += array.nbytes
+        return arrays
+
     def __iter__(self) -> Iterator[list[NDArray]]:
-        for start, *lengths in self.batches:
-            arrays = [np.empty(length, dtype) for length, dtype in zip(lengths, self.dtypes, strict=True)]
-            for array in arrays:
-                self.file.read_into(array, start)
-                start += array.nbytes
-            yield arrays
+        return map(self.__getitem__, range(len(self.batches)))

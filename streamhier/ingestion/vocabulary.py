@@ -7,12 +7,12 @@ the runs into even parts that are merged a few at a time. The counts are exact u
 import numpy as np
 
 from streamhier.ingestion.budget import IngestBudget
+from streamhier.ingestion.features import NO_FEATURES, FeatureTable, WriteRows
 from streamhier.ingestion.spool import Spool
 from streamhier.kernels.ingest import find_features
 from streamhier.kernels.table import build_slots
 from streamhier.scratch import ScratchFile
 from streamhier.sparse import I32, I64, U64, Documents, offsets_of, spans_within
-from streamhier.store.corpus_parts import ListWriter
 
 RUN = 1 << 20  # terms counted at a time
 MERGED = 1 << 19  # entries of runs merged at a time
@@ -26,8 +26,8 @@ def first_of_each(ordered: U64) -> I64:
 
 def commonest(ids: U64, counts: I32, n_kept: int) -> tuple[U64, I32]:
     """The entries with the highest counts, in their order. Of equals, the first are kept."""
-    if len(ids) <= n_kept:
-        return ids, counts
+    if len(ids) <= n_kept or not n_kept:
+        return ids[:n_kept], counts[:n_kept]
     lowest = np.partition(counts, len(ids) - n_kept)[len(ids) - n_kept]
     is_kept = counts > lowest
     is_kept[np.flatnonzero(counts == lowest)[: n_kept - np.count_nonzero(is_kept)]] = True
@@ -35,8 +35,18 @@ def commonest(ids: U64, counts: I32, n_kept: int) -> tuple[U64, I32]:
 
 
 class CommonestFeatures:
-    def __init__(self, rows: ListWriter, budget: IngestBudget, file: ScratchFile, max_features: int) -> None:
-        self.rows, self.budget, self.file, self.max_features = rows, budget, file, max_features
+    """Keeps the `known` terms under their numbers, and then the commonest others, up to `max_features` in all."""
+
+    def __init__(
+        self,
+        write_rows: WriteRows,
+        budget: IngestBudget,
+        file: ScratchFile,
+        max_features: int,
+        known: FeatureTable = NO_FEATURES,
+    ) -> None:
+        self.write_rows, self.budget, self.file, self.known = write_rows, budget, file, known
+        self.n_wanted = max(0, max_features - len(known.ids))
         self.batches = Spool(file)
         self.runs: list[tuple[int, int, I32]] = []  # where its ids and its counts start, and its parts' offsets
         self.uncounted: list[U64] = []
@@ -72,23 +82,30 @@ class CommonestFeatures:
         firsts = first_of_each(ids)
         return ids[firsts], np.add.reduceat(counts[order], firsts, dtype=np.int32)
 
-    def choose(self) -> tuple[U64, I32]:
+    def choose(self) -> FeatureTable:
         self.write_run()
+        n_known = len(self.known.ids)
+        self.budget.hold("distinct features", WORK_BYTES + FEATURE_BYTES * n_known)
+        known_slots, known_counts = build_slots(self.known.ids, n_known), self.known.document_counts.copy()
         offsets = np.zeros(len(PART_STARTS) + 1, np.int64)
         for _, _, parts in self.runs:
             offsets += parts
         ids, counts, n_terms = np.empty(0, np.uint64), np.empty(0, np.int32), 0
         for first_part, stop_part in spans_within(offsets, MERGED):
             n_merged = int(offsets[stop_part] - offsets[first_part])
-            self.budget.hold("distinct features", WORK_BYTES + FEATURE_BYTES * (len(ids) + n_merged))
+            self.budget.hold("distinct features", WORK_BYTES + FEATURE_BYTES * (n_known + len(ids) + n_merged))
             more_ids, more_counts = self.merge(first_part, stop_part)
-            ids, counts = commonest(np.append(ids, more_ids), np.append(counts, more_counts), self.max_features)
+            if n_known:
+                places = find_features(known_slots, self.known.ids, more_ids)
+                known_counts[places[places >= 0]] += more_counts[places >= 0]
+                more_ids, more_counts = more_ids[places < 0], more_counts[places < 0]
+            ids, counts = commonest(np.append(ids, more_ids), np.append(counts, more_counts), self.n_wanted)
             n_terms += len(more_ids)
         self.n_dropped = n_terms - len(ids)
-        return ids, counts
+        return FeatureTable(np.append(self.known.ids, ids), np.append(known_counts, counts))
 
-    def finish(self) -> tuple[U64, I32]:
-        """Write the documents with the terms that are kept. Returns those, and how many documents have each."""
+    def finish(self) -> FeatureTable:
+        """Write the documents with the terms that are kept, and return those."""
         ids, counts = self.choose()
         slots = build_slots(ids, len(ids))
         for offsets, terms, values in self.batches:
@@ -96,5 +113,5 @@ class CommonestFeatures:
             if self.n_dropped:
                 is_kept = places >= 0
                 offsets, places, values = offsets_of(is_kept.view(np.uint8))[offsets], places[is_kept], values[is_kept]
-            self.rows.append(offsets, places, values)
-        return ids, counts
+            self.write_rows(offsets, places, values)
+        return FeatureTable(ids, counts)

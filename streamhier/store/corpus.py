@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.sparse import I32, I64, U64, Lists, Rows, Strings
+from streamhier.sparse import I32, I64, U64, Bools, Lists, Rows, Strings, spans_within
 from streamhier.store.arrays import ArrayReader
 from streamhier.store.corpus_parts import IDS, LABELS, ROWS, TEXTS, VALUE_TYPES, ListColumn, Part, prefix_of
 from streamhier.store.corpus_texts import TextReader
@@ -19,6 +19,7 @@ from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.taxonomy import read_taxonomy
 
+PIECE_ITEMS = 1 << 18
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # its multiples are distinct, and spread evenly over 64 bits
 
 
@@ -63,6 +64,10 @@ class Corpus:
     def taxonomy(self) -> Taxonomy:
         return read_taxonomy(self.group)
 
+    def is_listed(self) -> Bools:
+        """Return for each category whether a vocabulary gave it, and not just a document's label. Needs `has_keys`."""
+        return self.group.get("categories/is_listed")
+
     def lengths(self) -> I32:
         """Return each document's number of non-zeros."""
         return self.list_lengths(ROWS)
@@ -106,6 +111,17 @@ class Corpus:
             if prefix + column.offsets in self.group:
                 out[start:stop] = np.diff(self.group.get(prefix + column.offsets))
         return out
+
+    def pieces(self, column: ListColumn, part: int | None = None) -> Iterator[tuple[int, int]]:
+        """Cut all documents, or those of the n-th part, into ranges that have a bounded number of a column's items."""
+        for place in range(len(self.prefixes)) if part is None else [part]:
+            name, first = self.prefixes[place] + column.offsets, self.bounds[place]
+            if name in self.group:
+                yield from (
+                    (first + start, first + stop) for start, stop in spans_within(self.group.get(name), PIECE_ITEMS)
+                )
+            else:
+                yield first, self.bounds[place + 1]
 
     def spans(self, start: int, stop: int) -> Iterator[tuple[str, int, int]]:
         """Cut a range of documents at the parts' bounds. Yields a part's prefix, and the range within that part."""

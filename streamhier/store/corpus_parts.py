@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from streamhier.sparse import I64
 from streamhier.store.arrays import ArrayWriter
-from streamhier.store.corpus_texts import TextWriter, finish_array
+from streamhier.store.corpus_texts import TextWriter
 from streamhier.store.group import GroupWriter
 
 PART_DOCUMENTS = 1 << 17  # the most in one part, so that removing a document rewrites a bounded number
@@ -142,7 +142,7 @@ class ListWriter:
             if isinstance(writer, TextWriter):
                 writer.finish()
             else:
-                finish_array(self.group, self.name_of(name))
+                self.group.finish(self.name_of(name))
         lengths = np.diff(offsets)
         self.sizes.append(ListSizes(self.n_lists, int(offsets[-1]), int(lengths.max()), int((lengths == 0).sum())))
         self.n_lists, self.writers = 0, []

@@ -35,12 +35,8 @@ class TextWriter:
     def finish(self) -> None:
         if self.pending:
             self.write_block()
-        finish_array(self.group, f"{self.name}/blocks")
+        self.group.finish(f"{self.name}/blocks")
         self.group.put(f"{self.name}/block_offsets", np.array(self.block_offsets, np.int64))
-
-
-def finish_array(group: GroupWriter, name: str) -> None:
-    group.records[name] = group.open_arrays.pop(name).close()
 
 
 class TextReader:

@@ -1,0 +1,120 @@
+"""The categories during an update: the corpus's own, then those of a release, then new labels."""
+
+from dataclasses import fields, is_dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from streamhier.formats.categories import INTEGER, Categories
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.ingestion.arrays import categories_of
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.ingestion.identity import hashes_of
+from streamhier.ingestion.updating.changes import Change
+from streamhier.ingestion.updating.differences import Differences, shown
+from streamhier.ingestion.updating.release import Release
+from streamhier.ingestion.updating.request import UpdateRequest
+from streamhier.kernels.table import build_slots, find_places
+from streamhier.progress import Progress
+from streamhier.sparse import I32, Strings
+from streamhier.store.corpus import Corpus
+
+TAXONOMY_COPIES = 4  # the old and the new arrays, and as much again in comparing them
+
+
+def are_equal(one: Any, other: Any) -> bool:
+    """Compare taxonomies, or any of their fields."""
+    if type(one) is not type(other):
+        return False
+    if is_dataclass(one):
+        return all(are_equal(getattr(one, field.name), getattr(other, field.name)) for field in fields(one))
+    return all(map(are_equal, one, other)) if isinstance(one, tuple) else bool(np.array_equal(one, other))
+
+
+def extended(strings: Strings, more: Strings) -> Strings:
+    return Strings(np.append(strings.offsets, more.offsets[1:] + len(strings.data)), np.append(strings.data, more.data))
+
+
+def with_labels(old: Taxonomy, ids: list[str]) -> tuple[Taxonomy, I32]:
+    """Return the taxonomy with those of the ids appended that it lacks, and each id's number in it."""
+    known = hashes_of(old.ids)
+    numbers = find_places(build_slots(known, len(known)), known, hashes_of(Strings.of(ids)))
+    unknown = np.flatnonzero(numbers < 0).tolist()
+    if not unknown:
+        return old, numbers
+    numeric_ids = old.numeric_ids and all(INTEGER.fullmatch(ids[place]) for place in unknown)
+    unknown.sort(key=lambda place: int(ids[place]) if numeric_ids else ids[place])
+    numbers[unknown] = old.n_categories + np.arange(len(unknown))
+    blanks = Strings.of([""] * len(unknown))
+    return replace(
+        old,
+        ids=extended(old.ids, Strings.of(ids[place] for place in unknown)),
+        numeric_ids=numeric_ids,
+        names=old.names and extended(old.names, blanks),
+        notations=old.notations and extended(old.notations, blanks),
+    ), numbers
+
+
+class UpdatedCategories:
+    """Labels are looked up in `categories`, which grow. `finish` then makes the new taxonomy.
+
+    Numeric files spell ids exactly, so for them `categories` starts empty, and only the labels met are looked up.
+    """
+
+    def __init__(self, corpus: Corpus, request: UpdateRequest, budget: IngestBudget, progress: Progress) -> None:
+        budget.hold("corpus's taxonomy", TAXONOMY_COPIES * corpus.group.n_bytes("taxonomy/"))
+        self.budget, self.old, self.was_listed = budget, corpus.taxonomy(), corpus.is_listed()
+        self.release: Release | None = None
+        separator, hold = request.reading.path_separator, partial(budget.hold, "corpus's categories")
+        has_spelled_labels = request.data is not None or (corpus.facts.text is not None and bool(request.paths))
+        if request.hierarchy is not None or request.names is not None:
+            given = categories_of(request.hierarchy, request.names, request.reading, budget, progress)
+            is_flat = not self.was_listed[self.old.children].any()
+            is_whole = request.hierarchy is not None or (is_flat and isinstance(request.names, str))
+            self.release = Release(self.old, self.was_listed, given, is_whole, budget)
+            self.categories = self.release.categories
+        elif has_spelled_labels:
+            self.categories = Categories.of(self.old, separator, hold)
+        else:
+            self.categories = Categories(separator, hold)
+        self.n_known = len(self.categories)
+        if has_spelled_labels:
+            self.note_paths()
+
+    def note_paths(self) -> None:
+        """Let a new label's path continue a known one, however it is spaced."""
+        categories = self.categories
+        for id_ in categories:
+            if categories.separator in id_:
+                categories.paths.setdefault(categories.evenly_spaced(id_), id_)
+
+    def finish(self) -> I32:
+        """Make `taxonomy` and `is_listed`, and return the number there of each of `categories`."""
+        old, categories = self.old, self.categories
+        if not self.n_known:
+            self.taxonomy, numbers = with_labels(old, list(categories))
+        elif self.release is None and len(categories) == self.n_known:
+            self.taxonomy, numbers = old, np.arange(old.n_categories, dtype=np.int32)
+        else:
+            self.taxonomy, numbers = categories.taxonomy(old.numeric_ids, n_kept=old.n_categories)
+        listed = np.flatnonzero(self.release.is_listed if self.release else self.was_listed)
+        self.is_listed = np.zeros(self.taxonomy.n_categories, bool)
+        self.is_listed[numbers[listed] if self.release else listed] = True
+        self.has_changed = not (are_equal(old, self.taxonomy) and np.array_equal(self.was_listed, self.is_listed))
+        self.changes = self.describe_changes()
+        del self.categories, self.release
+        self.budget.release("categories")
+        self.budget.release("corpus's categories")
+        return numbers
+
+    def describe_changes(self) -> dict[str, Change]:
+        n_old = self.old.n_categories
+        changes = {
+            "new_labels": Change.of(n_old + np.flatnonzero(~self.is_listed[n_old:]), partial(shown, self.taxonomy))
+        }
+        if self.release:
+            ignored = [id_ for id_ in self.release.ignored if id_ not in self.categories]
+            changes["ignored_names"] = Change.of(np.arange(len(ignored)), ignored.__getitem__)
+            changes |= Differences(self.release, self.taxonomy, self.is_listed).changes()
+        return changes

@@ -1,0 +1,73 @@
+"""The documents that an update was given. They wait in a scratch file until it is known which are new."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamhier.formats.categories import Categories
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.ingestion.identity import HashedBatch, hashes_of, keys_of, no_strings
+from streamhier.ingestion.labels import LabelMover, renumbered
+from streamhier.ingestion.spool import Spool
+from streamhier.ingestion.updating.selection import only_lists
+from streamhier.kernels.identity import NO_ID, hash_with_labels
+from streamhier.scratch import ScratchFile
+from streamhier.sparse import I32, Bools, Documents, Lists, Strings
+
+DOCUMENT_BYTES = 96  # three hashes and some marks, a sorted copy with its order, and two hash tables
+
+
+class IncomingDocuments:
+    """Takes batches with `add`. After `identify` it has each document's hashes, and gives back the chosen ones."""
+
+    def __init__(self, file: ScratchFile, categories: Categories, budget: IngestBudget) -> None:
+        self.categories, self.budget = categories, budget
+        self.rows, self.ids, self.texts = Spool(file), Spool(file), Spool(file)
+        self.unidentified, self.labels = Spool(file), Spool(file)
+        self.bounds = [0]  # of the batches
+
+    def __len__(self) -> int:
+        return self.bounds[-1]
+
+    def add(self, batch: HashedBatch) -> None:
+        documents = batch.documents
+        self.bounds.append(len(self) + len(documents))
+        self.budget.hold("number of new documents", DOCUMENT_BYTES * len(self))
+        texts = documents.texts or no_strings(len(documents))
+        self.rows.append(documents.offsets, documents.features, documents.values)
+        self.ids.append(batch.ids.offsets, batch.ids.data)
+        self.texts.append(texts.offsets, texts.data)
+        numbers = self.categories.numbers_of(batch.labels).astype(np.int32)
+        self.unidentified.append(batch.label_offsets, numbers, batch.id_hashes, batch.content_hashes)
+
+    def identify(self, taxonomy: Taxonomy, numbers: I32) -> None:
+        """Find the documents' labels and hashes. `numbers` has the place in the taxonomy of each category met."""
+        del self.categories
+        self.keys, self.content_hashes, self.versions = np.empty((3, len(self)), np.uint64)
+        self.has_id, self.had_label, self.is_labelled = np.empty((3, len(self)), bool)
+        category_hashes, mover = hashes_of(taxonomy.ids), LabelMover(taxonomy)
+        for span, (offsets, met, id_hashes, content_hashes) in zip(self.spans(), self.unidentified, strict=True):
+            given = renumbered(Lists(offsets, met), numbers)
+            labels = mover.move(given)
+            self.labels.append(*labels)
+            self.keys[span] = keys_of(id_hashes, content_hashes, given, category_hashes)
+            self.versions[span] = hash_with_labels(content_hashes, labels, category_hashes)
+            self.content_hashes[span], self.has_id[span] = content_hashes, id_hashes != NO_ID
+            self.had_label[span], self.is_labelled[span] = np.diff(given.offsets) > 0, np.diff(labels.offsets) > 0
+
+    def spans(self) -> Iterator[slice]:
+        return map(slice, self.bounds, self.bounds[1:])
+
+    def chosen(self, column: Spool, is_chosen: Bools) -> Iterator[list[np.ndarray]]:
+        """Yield the offsets and items of the chosen documents in one of the columns, a batch at a time."""
+        for span, arrays in zip(self.spans(), column, strict=True):
+            yield only_lists(is_chosen[span], *arrays)
+
+    def documents(self, is_chosen: Bools) -> Iterator[Documents]:
+        return (Documents(offsets, features, values) for offsets, features, values in self.chosen(self.rows, is_chosen))
+
+    def id_and_text(self, document: int) -> tuple[str, str]:
+        batch = int(np.searchsorted(self.bounds, document, "right")) - 1
+        place = document - self.bounds[batch]
+        return Strings(*self.ids[batch])[place], Strings(*self.texts[batch])[place]

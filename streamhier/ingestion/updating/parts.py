@@ -1,0 +1,132 @@
+"""Writing the next generation's parts: keeping those that are untouched, rewriting others, and merging small ones."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from streamhier.ingestion.index import IndexWriter
+from streamhier.ingestion.updating.comparison import Comparison
+from streamhier.ingestion.updating.selection import only_lists
+from streamhier.sparse import Lists
+from streamhier.store import corpus_parts
+from streamhier.store.corpus import DocumentReader
+from streamhier.store.corpus_parts import IDS, LABELS, ROWS, TEXTS, ListColumn, ListWriter, Part, PartsWriter
+from streamhier.store.generations import GenerationWriter
+
+MERGE_RATIO = 2  # a part joins the next unless it is more than this many times as large
+
+
+@dataclass(frozen=True)
+class Run:
+    """Neighbouring parts that become one. The new documents count as a part after the last."""
+
+    first: int
+    stop: int
+    n_documents: int
+
+
+def runs_of(sizes: list[int]) -> list[Run]:
+    """Group parts of these sizes, leaving out empty runs.
+
+    Afterwards any two neighbours are too large for one part, or the first is much the larger. So there are few
+    parts, and a document is rewritten a number of times that grows only with the logarithm of a part's size.
+    """
+    runs: list[Run] = []
+    for place, size in enumerate(sizes):
+        run = Run(place, place + 1, size)
+        while (
+            size
+            and runs
+            and runs[-1].n_documents
+            <= min(MERGE_RATIO * run.n_documents, corpus_parts.PART_DOCUMENTS - run.n_documents)
+        ):
+            before = runs.pop()
+            run = Run(before.first, run.stop, before.n_documents + run.n_documents)
+        if size:
+            runs.append(run)
+    return runs
+
+
+class PartsUpdate:
+    """Writes all documents in order, and gives their labels to the index. The new documents' rows are the caller's."""
+
+    def __init__(self, group: GenerationWriter, comparison: Comparison, index: IndexWriter) -> None:
+        self.group, self.comparison, self.index = group, comparison, index
+        self.corpus, self.reader = comparison.corpus, DocumentReader(comparison.corpus)
+        self.next_name = max(part.name for part in self.corpus.parts) + 1
+        self.parts: list[Part] = []
+
+    def write_old(self) -> PartsWriter:
+        """Write the old documents that stay. Returns the writer of the part that the new ones go on."""
+        is_kept, n_parts = self.comparison.is_kept, len(self.corpus.parts)
+        sizes = [int(np.count_nonzero(is_kept[start:stop])) for start, stop in pairwise(self.corpus.bounds)]
+        for run in runs_of([*sizes, int(np.count_nonzero(self.comparison.is_written))]):
+            is_whole = (
+                run.stop == run.first + 1 <= n_parts and run.n_documents == self.corpus.parts[run.first].n_documents
+            )
+            if is_whole:
+                self.keep(run.first)
+                continue
+            writer = PartsWriter(self.group, self.next_name)
+            for place in range(run.first, min(run.stop, n_parts)):
+                self.copy(place, writer)
+            if run.stop > n_parts:
+                return writer
+            self.parts += writer.finish()
+            self.next_name += 1
+        return PartsWriter(self.group, self.next_name)
+
+    def labels_of(self, start: int, stop: int) -> Lists:
+        """Return the present labels of the documents that stay in a range, and give them to the index."""
+        labels = self.comparison.mover.move(self.reader.labels(start, stop))
+        labels = Lists(*only_lists(self.comparison.is_kept[start:stop], *labels))
+        self.index.add(labels)
+        return labels
+
+    def keep(self, place: int) -> None:
+        """Carry a part over. If a label of it has moved, only its labels are written anew."""
+        part, prefix = self.corpus.parts[place], self.corpus.prefixes[place]
+        is_relabelled = self.comparison.is_relabelled[self.corpus.bounds[place] : self.corpus.bounds[place + 1]].any()
+        writer = ListWriter(self.group, LABELS, part.name)
+        for start, stop in self.corpus.pieces(LABELS, place):
+            labels = self.labels_of(start, stop)
+            if is_relabelled:
+                writer.append(*labels)
+        writer.finish()
+        rewritten = [prefix + name for name in (LABELS.offsets, *LABELS.items) if is_relabelled]
+        for name in self.corpus.group.records:
+            if name.startswith(prefix) and name not in rewritten:
+                self.group.keep(name)
+        if is_relabelled:
+            part = replace(part, n_labels=writer.sizes[0].n_items, n_unlabelled=writer.sizes[0].n_empty)
+        self.parts.append(part)
+
+    def copy_lists(self, place: int, column: ListColumn, writer: ListWriter) -> None:
+        for start, stop in self.corpus.pieces(column, place):
+            offsets, items = self.reader.lists(column, start, stop)
+            writer.append(*only_lists(self.comparison.is_kept[start:stop], offsets, *items))
+
+    def copy(self, place: int, writer: PartsWriter) -> None:
+        """Write the documents that stay of one part."""
+        for column, lists in ((ROWS, writer.rows), (IDS, writer.ids), (TEXTS, writer.texts)):
+            self.copy_lists(place, column, lists)
+        for start, stop in self.corpus.pieces(LABELS, place):
+            writer.labels.append(*self.labels_of(start, stop))
+        is_kept = self.comparison.is_kept[self.corpus.bounds[place] : self.corpus.bounds[place + 1]]
+        for values in (writer.keys, writer.content_hashes, writer.added_in):
+            values.append(self.corpus.group.get(self.corpus.prefixes[place] + values.name)[is_kept])
+
+    def write_new(self, writer: PartsWriter) -> list[Part]:
+        """Write the rest of the new documents, whose rows `writer` has. Returns all parts of the corpus."""
+        incoming, is_written = self.comparison.incoming, self.comparison.is_written
+        for column, lists in ((incoming.ids, writer.ids), (incoming.texts, writer.texts)):
+            for arrays in incoming.chosen(column, is_written):
+                lists.append(*arrays)
+        for arrays in incoming.chosen(incoming.labels, is_written):
+            writer.labels.append(*arrays)
+            self.index.add(Lists(*arrays))
+        writer.keys.append(incoming.keys[is_written])
+        writer.content_hashes.append(incoming.content_hashes[is_written])
+        writer.added_in.append(np.full(np.count_nonzero(is_written), self.group.generation, np.int32))
+        return self.parts + writer.finish()

@@ -1,0 +1,128 @@
+"""Joining a new release of a vocabulary to a corpus's taxonomy, in which no category changes its number."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamhier.errors import InputError
+from streamhier.formats.categories import Categories
+from streamhier.hierarchy.names import PREFERRED
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.sparse import Bools
+
+FEW_GONE = 10  # more than this, if they are most of the vocabulary too, suggest a wrong or truncated file
+
+
+class Release:
+    """The `categories` after a release: the old ones under their numbers, and then its new ones.
+
+    `was_listed` marks the old categories that a vocabulary gave, and not just documents' labels. Only those can
+    go, and only if the release `is_whole`. Otherwise it just renames or deprecates the categories that it mentions.
+    """
+
+    def __init__(
+        self, old: Taxonomy, was_listed: Bools, given: Categories, is_whole: bool, budget: IngestBudget
+    ) -> None:
+        self.old, self.old_ids, self.was_listed = old, list(old.ids), was_listed
+        self.categories = categories = Categories(given.separator, partial(budget.hold, "corpus's categories"))
+        categories.numbers_of(self.old_ids)
+        categories.names, categories.other_names = given.names, given.other_names
+        categories.notations, categories.successors = given.notations, given.successors
+        categories.paths, categories.spellings = given.paths, given.spellings
+        categories.language = given.language or old.language
+        self.is_listed = was_listed
+        self.is_stated = np.zeros(old.n_categories, bool)  # whether the release says that it is in use, or is not
+        self.ignored: list[str] = []  # ids that have a name but are no category
+        self.vanished: list[int] = []
+        self.renumbered: list[int] = []  # those of the vanished that have a successor
+        if is_whole:
+            self.take_categories(given)
+        else:
+            self.ignored = [id_ for id_ in given.names | given.other_names if id_ not in categories]
+            self.link_all(old.parents, old.children)
+        self.keep_names()
+        self.keep_deprecations()
+        self.retire_vanished()
+        categories.n_given = len(categories)
+
+    def is_named(self, id_: str) -> bool:
+        return id_ in self.categories.names or id_ in self.categories.other_names
+
+    def take_categories(self, given: Categories) -> None:
+        """Take the release's categories and edges. The edges that labels' paths made stay."""
+        old, numbers = self.old, self.categories.numbers_of(given)
+        self.is_stated[numbers[numbers < old.n_categories]] = True
+        self.is_listed = np.ones(len(self.categories), bool)
+        self.is_listed[: old.n_categories] = self.was_listed | self.is_stated
+        is_missing = self.was_listed & ~self.is_stated
+        missing = np.flatnonzero(is_missing & ~old.is_deprecated).tolist()
+        self.vanished = [category for category in missing if not self.is_named(self.old_ids[category])]
+        edges = np.frombuffer(given.edges, np.int64)
+        self.link_all(numbers[edges >> 32], numbers[edges & 0xFFFFFFFF])
+        is_kept = ~self.is_listed[old.children] & ~is_missing[old.parents]
+        self.link_all(old.parents[is_kept], old.children[is_kept])
+
+    def link_all(self, parents: NDArray[np.integer], children: NDArray[np.integer]) -> None:
+        self.categories.edges.frombytes((parents.astype(np.int64) << 32 | children).tobytes())
+
+    def keep_names(self) -> None:
+        """Keep what the release does not replace: a category's list of names, its shown name, and its notation."""
+        old, categories = self.old, self.categories
+        keeps_list = np.array([id_ not in categories.other_names for id_ in self.old_ids])
+        for id_, is_kept, name in zip(self.old_ids, keeps_list.tolist(), old.names or (), strict=False):
+            if is_kept and name and id_ not in categories.names:
+                categories.name(id_, name)
+        if names := old.listed_names:
+            tags = list(names.tags)
+            for entry in np.flatnonzero(keeps_list[names.categories]).tolist():
+                category, text = names.categories[entry], names.texts[entry]
+                id_ = self.old_ids[category]
+                if text != old.name_of(category) or text == categories.names.get(id_, text):
+                    categories.add_name(id_, text, int(names.kinds[entry]), tags[names.languages[entry]])
+        for id_, notation in zip(self.old_ids, old.notations or (), strict=False):
+            if id_ not in categories.notations:
+                categories.add_notation(id_, notation)
+
+    def keep_deprecations(self) -> None:
+        """Keep a deprecated category and its successors, unless the release puts it to use or names others."""
+        categories = self.categories
+        for id_, successors in self.old.successors_by_id().items():
+            is_restored = self.is_stated[categories[id_]] and id_ not in categories.successors
+            if not is_restored and not categories.successors.get(id_):
+                categories.deprecate(id_, *successors)
+
+    def preferred_names(self, id_: str) -> Iterator[str]:
+        if name := self.categories.names.get(id_):
+            yield name
+        yield from (text for kind, _, text in self.categories.other_names.get(id_, ()) if kind == PREFERRED)
+
+    def new_categories_by_name(self) -> dict[str, set[str]]:
+        """Return the ids that the release puts to use for the first time, or again, under their preferred names."""
+        is_new = self.is_listed.copy()
+        is_new[: self.old.n_categories] &= ~self.was_listed | self.old.is_deprecated
+        by_name: dict[str, set[str]] = {}
+        for id_, is_candidate in zip(self.categories, is_new.tolist(), strict=True):
+            if is_candidate and id_ not in self.categories.successors:
+                for name in self.preferred_names(id_):
+                    by_name.setdefault(name, set()).add(id_)
+        return by_name
+
+    def retire_vanished(self) -> None:
+        """Deprecate what the release lacks. If just one new category has its preferred name, that succeeds it."""
+        by_name = self.new_categories_by_name() if self.vanished else {}
+        for category in self.vanished:
+            id_ = self.old_ids[category]
+            namesakes = {namesake for name in self.preferred_names(id_) for namesake in by_name.get(name, ())}
+            self.categories.deprecate(id_, *(namesakes if len(namesakes) == 1 else ()))
+            if len(namesakes) == 1:
+                self.renumbered.append(category)
+        n_gone = len(self.vanished) - len(self.renumbered)
+        n_before = int(np.count_nonzero(self.was_listed & ~self.old.is_deprecated))
+        if n_gone > max(FEW_GONE, n_before / 2):
+            raise InputError(
+                f"the new vocabulary lacks {n_gone:,} of the corpus's {n_before:,} categories, whose labels would be "
+                "lost. Give the whole vocabulary, not only its changes. If it is whole, run ingest --overwrite with it"
+            )

@@ -1,0 +1,46 @@
+"""The ids of the documents to remove."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from streamhier.errors import InputError
+from streamhier.formats.cells import name_of
+from streamhier.formats.options import Reading
+from streamhier.formats.source import InputFile
+from streamhier.ingestion.budget import IngestBudget
+from streamhier.sparse import Strings, offsets_of
+
+BATCH = 1 << 14  # ids that are Python objects at one time
+ID_BYTES = 64  # an offset and a length, a hash, a sorted copy with its order, and a hash table
+
+
+def ids_in_file(path: str, reading: Reading, budget: IngestBudget) -> Iterator[str]:
+    """Yield the id on each line, as a text editor or a spreadsheet saves one column. A header `id` is no id."""
+    with InputFile(path, reading.encoding, make_room=budget.hold_input) as source:
+        for number, line in source.lines():
+            cell = line.strip()
+            if len(cell) > 1 and cell[0] == '"' == cell[-1]:
+                cell = cell[1:-1].replace('""', '"')
+            elif "\t" in cell or cell.startswith('{"'):
+                raise source.error(number, "expected one document's id on each line, and nothing else")
+            if number > 1 or cell.casefold() != (reading.id_column or "id").casefold():
+                yield cell
+
+
+def ids_to_remove(remove: str | Iterable[Any] | None, reading: Reading, budget: IngestBudget) -> Strings:
+    """Return the ids in a file or in a Python collection, spelled as those of documents are."""
+    given = ids_in_file(remove, reading, budget) if isinstance(remove, str) else () if remove is None else remove
+    ids = filter(None, (name_of(id_, "an id to remove") for id_ in given))
+    batches, n_bytes = [Strings.of([])], 0
+    try:
+        while batch := Strings.of(islice(ids, BATCH)):
+            batches.append(batch)
+            n_bytes += ID_BYTES * len(batch) + 2 * len(batch.data)
+            budget.hold("ids to remove", n_bytes)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    lengths = np.concatenate([np.diff(batch.offsets) for batch in batches])
+    return Strings(offsets_of(lengths), np.concatenate([batch.data for batch in batches]))
