@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -113,3 +114,14 @@ def test_predictions_for_other_documents_are_refused(folder):
         evaluate("gold.txt", "-", against="-")
     with pytest.raises(SettingsError, match="would replace the input before"):
         evaluate("gold.txt", against="before", report="before")
+
+
+@pytest.mark.parametrize("gold", ["11 1:1\n10 1:1\n10, 11 1:1\n", "labels,text\n11,a\n10,b\n10|11,c\n"])
+def test_a_deprecated_label_counts_for_its_successor_on_every_side(folder, gold):
+    merged = replace(taxonomy_of(EDGES), deprecated=np.int32([4]), successors=lists_of([[3]]))  # 11 became 10
+    save_model("merged.zarr", merged)
+    write(folder / "gold", gold)
+    now, before = write(folder / "now", "10\n" * 3), write(folder / "before", "11\n11 10\n10\n")
+    result = evaluate("gold", now, "merged.zarr", against=before)
+    assert result["acc"] == result["against"]["measures"]["acc"]["other"] == 1
+    assert result["against"]["changed"]["labels"] == 0

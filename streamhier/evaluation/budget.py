@@ -12,7 +12,7 @@ COMPARISON_BYTES = 50 * MB  # a second reader, SciPy's t, and a batch's measures
 ID_BYTES = 140  # a label's entry in the table of ids
 COUNT_BYTES = 80  # for each file of predictions: a label's counts and parents, and their copies as they grow
 EDGE_BYTES = 40  # the same for an edge, while the edges are grouped
-GOLD_GROWTH = 10  # the memory that a byte of a long gold line takes: its pieces, the line, and a parser's copy
+GOLD_GROWTH = 30  # the most memory that a byte of a long gold line takes: copies of the line, and what it is parsed to
 PREDICTION_GROWTH = 60  # the same for predictions, where every few bytes may be a label with its score
 
 
@@ -38,7 +38,7 @@ class EvaluationBudget:
         self.hold("the longest prediction", PREDICTION_GROWTH * n_bytes)
 
     def hold_matching(self, n_bytes: int) -> None:
-        self.hold("matching the gold labels to the taxonomy", n_bytes)
+        self.hold("the gold files' distinct labels, and matching them to the taxonomy", n_bytes)
 
     def add_unknown(self, label: str) -> None:
         self.unknown_bytes += self.label_bytes + getsizeof(label)
@@ -48,7 +48,8 @@ class EvaluationBudget:
         """From now on `part` holds at least that much. Refuses what passes the limit."""
         self.parts[part] = max(n_bytes, self.parts.get(part, 0))
         if (excess := sum(self.parts.values()) - self.spare_bytes) > 0:
+            needed = self.limit.n_bytes + excess
             raise MemoryLimitError(
                 f"a memory limit of {format_size(self.limit.n_bytes)} is too small for {part}. What has been read so "
-                f"far needs --mem-limit {-(-(self.limit.n_bytes + excess) // MB)}M, and the rest may need more"
+                f"far needs {format_size(needed)}. Try --mem-limit {(needed + n_bytes) // MB}M"  # room to double
             )

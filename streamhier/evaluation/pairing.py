@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, pairwise, repeat, zip_longest
+from itertools import chain, count, repeat, zip_longest
 
 import numpy as np
 
 from streamhier.formats.predictions import Predicted, read_predictions
-from streamhier.formats.source import Source, quoted
+from streamhier.formats.source import InputFile, quoted
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.progress import Progress
 from streamhier.sparse import Lists, Ranking, offsets_of
@@ -25,10 +25,7 @@ class LabelNumbers(dict[str, int]):
         super().__init__(zip(taxonomy.ids, count()))
         self.admit = admit
         self.unknown: list[str] = []
-        self.successors = {
-            taxonomy.ids[category]: [taxonomy.ids[successor] for successor in taxonomy.successors.items[start:stop]]
-            for category, (start, stop) in zip(taxonomy.deprecated, pairwise(taxonomy.successors.offsets), strict=True)
-        }
+        self.successors = taxonomy.successors_by_id()
 
     def __missing__(self, label: str) -> int:
         self.admit(label)
@@ -51,7 +48,7 @@ class LabelNumbers(dict[str, int]):
         return Ranking(*self.lists_of(rows), np.fromiter(chain.from_iterable(map(dict.values, rows)), np.float32))
 
 
-def line_up(gold: Iterable[Gold], files: Sequence[Source], progress: Progress) -> Iterator[Document]:
+def line_up(gold: Iterable[Gold], files: Sequence[InputFile], progress: Progress) -> Iterator[Document]:
     """Yield each gold document with its prediction in each file, paired by their order. Ids must agree."""
     rows: Iterator[tuple] = zip_longest(gold, *map(read_predictions, files))
     has_warned = False
@@ -74,7 +71,7 @@ def line_up(gold: Iterable[Gold], files: Sequence[Source], progress: Progress) -
         yield true[1], predictions
 
 
-def check_ends(rows: Iterable[tuple], n_paired: int, files: Sequence[Source]) -> None:
+def check_ends(rows: Iterable[tuple], n_paired: int, files: Sequence[InputFile]) -> None:
     """Count what follows the end of the shortest file, and refuse any file with another number of documents."""
     n_gold, counts = n_paired, [n_paired] * len(files)
     for true, *predictions in rows:

@@ -17,7 +17,7 @@ from streamhier.evaluation.pairing import LabelNumbers, in_batches, line_up
 from streamhier.formats.documents import read_gold
 from streamhier.formats.options import Reading
 from streamhier.formats.output_file import open_destination
-from streamhier.formats.source import Source, quoted
+from streamhier.formats.source import InputFile, quoted
 from streamhier.hierarchy.paths import Paths
 from streamhier.progress import Progress
 from streamhier.scratch import ScratchFile
@@ -41,10 +41,10 @@ def evaluate_files(
     numbers, measures, n_unlabelled = LabelNumbers(taxonomy, budget.add_unknown), Measures(taxonomy), 0
     mistakes = Mistakes(measures, Paths(taxonomy)) if report else None
     with ExitStack() as stack:
-        files = [stack.enter_context(Source(path, make_room=budget.hold_prediction)) for path in predictions]
+        files = [stack.enter_context(InputFile(path, make_room=budget.hold_prediction)) for path in predictions]
         comparison = Comparison(measures, taxonomy, stack.enter_context(ScratchFile(scratch))) if files[1:] else None
-        documents = line_up(read_gold(gold, reading, progress, taxonomy), files, progress)
-        for truth, rankings in in_batches(documents, numbers):
+        documents = read_gold(gold, reading, progress, taxonomy, budget.hold_gold_line, budget.hold_matching)
+        for truth, rankings in in_batches(line_up(documents, files, progress), numbers):
             measures.add(truth, rankings[0])
             n_unlabelled += int(np.count_nonzero(np.diff(truth.offsets) == 0))
             if mistakes:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from streamhier.formats.output_text import unguarded
-from streamhier.formats.source import Source, quoted
+from streamhier.formats.source import InputFile, quoted
 
 LONG_PREDICTION = 10_000  # bytes of labels, past which a document that spans many rows asks for memory
 HEADER = re.compile(r'\s*"?id"?([,;\t])\s*"?(predicted|rank)\b', re.IGNORECASE)
@@ -24,7 +24,7 @@ class Predicted(NamedTuple):
     scores: list[float] | None  # None in a format without scores
 
 
-def read_predictions(source: Source) -> Iterator[Predicted]:
+def read_predictions(source: InputFile) -> Iterator[Predicted]:
     if source.head.lstrip().startswith("{"):
         return read_jsonl(source)
     if header := HEADER.match(source.head):
@@ -33,7 +33,7 @@ def read_predictions(source: Source) -> Iterator[Predicted]:
     return (Predicted(line, None, text.split(), None) for line, text in source.lines())
 
 
-def read_jsonl(source: Source) -> Iterator[Predicted]:
+def read_jsonl(source: InputFile) -> Iterator[Predicted]:
     for line, text in source.lines():
         if not text.strip():
             continue
@@ -51,7 +51,7 @@ def read_jsonl(source: Source) -> Iterator[Predicted]:
         yield Predicted(line, None if row.get("id") is None else str(row["id"]), list(map(str, labels)), scores)
 
 
-def read_rows(source: Source, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def read_rows(source: InputFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, with their line numbers."""
     rows = csv.reader((f"{text}\n" for _, text in source.lines()), delimiter=delimiter, strict=True)
     try:
@@ -60,7 +60,7 @@ def read_rows(source: Source, delimiter: str) -> Iterator[tuple[int, list[str]]]
         raise source.error(rows.line_num, f"this is not a whole CSV row: {error}") from None
 
 
-def read_kaggle(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
+def read_kaggle(source: InputFile, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
     next(rows)
     for line, row in rows:
         if len(row) != 2:
@@ -68,7 +68,7 @@ def read_kaggle(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterat
         yield Predicted(line, unguarded(row[0]), unguarded(row[1]).split(), None)
 
 
-def read_csv(source: Source, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
+def read_csv(source: InputFile, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
     """A document's rows follow each other with rising ranks. Rows may have been deleted, and columns added."""
     line, header = next(rows)
     names = [name.strip().lower() for name in header]
