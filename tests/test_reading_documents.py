@@ -26,6 +26,7 @@ ANNIF = f"a ripe plum\t<{ONE}> <{TWO}>\n{{a}} label\t<{TWO}>\n"
         "\ufeff" + ANNIF.replace("\n", "\t\r\n\r\n"),
         ANNIF.replace("<", "").replace(">", ""),
         ANNIF.replace("\t", '\t"').replace("\n", '"\n'),
+        "Our corpus\n" + ANNIF,
         f"```tsv\n{ANNIF}```\n",
         "text\tlabels\n" + ANNIF,
         "Text,Label\n" + ANNIF.replace("\t", ",").replace("> <", ">|<"),
@@ -40,6 +41,7 @@ def test_annifs_corpus(tmp_path, content, name):
 
 def test_annifs_corpus_with_gaps(tmp_path):
     assert labelled(saved(tmp_path, "no subject\t\n" + ANNIF))[0] == (None, "no subject", [])
+    assert labelled(saved(tmp_path, f'{ANNIF}"two\nlines"\t<{ONE}>\n'))[2:] == [(None, '"two lines"', [ONE])]
     assert "line 3: expected URIs" in refusal(labelled, saved(tmp_path, ANNIF + "a\tb\n"))
     assert "'title', 'subjects'" in refusal(labelled, saved(tmp_path, "title\tsubjects\n" + ANNIF, "a.tsv"))
 

@@ -156,6 +156,11 @@ def test_ids_before_levels_without_a_header(tmp_path):
     assert edges_of(taxonomy_in(tmp_path, "1,A,,\n7,A,B,\n5,A,B,C\n")) == {("1", "7"), ("7", "5")}
 
 
+@pytest.mark.parametrize("header", ["Tier 10,Tier 9", "Subcategory,Category"])
+def test_levels_in_another_order(tmp_path, header):
+    assert edges_of(taxonomy_in(tmp_path, header + "\nB,A\n")) == {("A", "A > B")}
+
+
 def test_nested_json_without_ids(tmp_path):
     tree = [{"name": name, "children": [{"name": "Other"}, "Sale"]} for name in "AB"]
     assert edges_of(taxonomy_in(tmp_path, json.dumps(tree))) == {

@@ -10,7 +10,7 @@ NULLS = frozenset(("nan", "NaN", "NAN", "None", "null", "Null", "NULL", "#N/A", 
 FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 BRACKETED = re.compile(r"<([^<>\s]+)>")
 ALL_BRACKETED = re.compile(r"(?:<[^<>\s]++>[\s,;|]*+)++")
-ALL_BARE = re.compile(r"(?:https?://[^\s,;|]++\s*+)++")
+ALL_BARE = re.compile(r"(?:https?://[^\s,;|]++\s*+)++", re.IGNORECASE)
 ENTITY = re.compile(r"&(?:amp;)*+(?:#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,31};)?")
 
 

@@ -65,7 +65,8 @@ def read_hierarchy(grid: Grid, categories: Categories) -> str:
     layout = read_whole(grid, reader, categories)
     if not categories:
         raise grid.source.error(None, "there are no categories in it. Leave out --hierarchy to have a tree learned")
-    return layout
+    is_titled = reader not in VOCABULARIES and grid.layout.last_above and not grid.header
+    return f"{layout}, below a title that ends on line {grid.layout.last_above}" if is_titled else layout
 
 
 def read_names(grid: Grid, categories: Categories) -> str:

@@ -7,6 +7,7 @@ from streamhier.formats.cells import uris_in
 from streamhier.formats.document_readers.columns import count_known
 from streamhier.formats.document_readers.reader import Record, Records, Wanted
 from streamhier.formats.options import Reading
+from streamhier.formats.quoting import whole_rows
 from streamhier.formats.source import InputFile, quoted
 
 
@@ -29,8 +30,10 @@ def fits(source: InputFile, reading: Reading) -> bool:
 
 
 def records_of(source: InputFile, wanted: Wanted) -> Iterator[Record]:
-    for number, line in source.lines():
-        if line.strip():
+    """Lines without a tab are a title above the first document, and documents without subjects below it."""
+    has_begun = not any("\t" in line for line in source.first_lines())
+    for number, line in source.lines() if source.pipe else whole_rows(source.lines()):
+        if (has_begun := has_begun or "\t" in line) and line.strip():
             text, cell = split(line)
             uris = uris_in(cell)
             if cell and not uris and wanted.reading.format is None:

@@ -8,7 +8,7 @@ from streamhier.formats.taxonomy_readers.grid import Grid, is_content
 from streamhier.formats.taxonomy_readers.table import parent_place
 from streamhier.hierarchy.names import HIDDEN
 
-CODE = r'"?(?P<code>[A-Z]{0,3}\d+(?:\.\w+)*+)\.?"?'
+CODE = r'"?(?P<code>[A-Za-z]{0,3}\d+(?:\.\w+)*+)\.?"?'
 NAME_FIRST = re.compile(rf"(?P<name>.*[^\W\d].*?)[\t;,|] *{CODE}")
 CODE_FIRST = re.compile(rf"{CODE}[\t;,| ]+(?P<name>(?!{CODE.replace('?P<code>', '')}$)[^\t]+)")
 LONGEST_LINE = 2000
@@ -51,14 +51,14 @@ def read(grid: Grid, categories: Categories) -> str:
     """With the name first, as in MeSH, the name is the id. So a name at several numbers has several parents."""
     if (pattern := pattern_of(grid)) is None:
         raise grid.source.error(None, "expected a name and a dotted number on each line, as in Breast;A01.236")
+    if grid.first_lines and not parts_of(pattern, grid.first_lines[0]):
+        grid.skip_first_line()
     ids: dict[str, str] = {}
     for number, line in grid.source.lines():
         if number <= grid.layout.last_above or not is_content(line):
             continue
         if (parts := parts_of(pattern, line)) is None:
-            if ids:
-                raise grid.source.error(number, f"expected a name and a dotted number, but found {quoted(line)}")
-            continue
+            raise grid.source.error(number, f"expected a name and a dotted number, but found {quoted(line)}")
         code, name = parts
         id_ = categories.first_spelling(name) if pattern is NAME_FIRST else code
         categories.grow(ENTRY_BYTES + len(code))

@@ -3,16 +3,15 @@
 import csv
 import re
 import unicodedata
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple, Protocol
 
 from streamhier.formats.categories import Categories
 from streamhier.formats.cells import BRACKETED, NULLS
 from streamhier.formats.options import Reading
+from streamhier.formats.quoting import whole_rows
 from streamhier.formats.source import InputFile
 from streamhier.formats.taxonomy_readers.headers import DIRECTED, PATH, Row, is_header, key_of
 
@@ -22,9 +21,7 @@ NO_PARENT = NULLS | {""}
 NUMBER = re.compile(r"\+?(\d+)(?:\.0)?")
 NUMBER_PAIR = re.compile(r"\s*\d+[\s,;]+\d+\s*")
 RULE = re.compile(r"[\s|:=-]*(--|==)[\s|:=-]*")  # under a title, or under a Markdown table's header
-OPENS_QUOTE = re.compile(r'(?:^|[\t,;|])"(?:[^"\t]|"")*+$')
-CLOSES_QUOTE = re.compile(r'(?:[^"\t]|"")*+(?:"(?:[\t,;|]|$)|$)')
-HEADER_WITHIN, TALLEST_ROW = 20, 200  # lines
+HEADER_WITHIN = 20  # lines
 
 
 def cells_of(line: str, delimiter: str | None) -> Row:
@@ -54,25 +51,6 @@ def is_content(line: str) -> bool:
 def number_in(cell: str) -> str:
     """Spell +1, 1.0 and a full-width 1 as numeric documents do."""
     return unicodedata.normalize("NFKC", number[1]) if (number := NUMBER.fullmatch(cell)) else cell
-
-
-def whole_rows(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """The numbered lines, with those joined that a line break inside a quoted cell divides."""
-    rest, ahead = iter(lines), deque[tuple[int, str]]()
-    for first in rest:
-        if '"' not in first[1]:
-            yield first
-            continue
-        ahead.append(first)
-        while ahead:
-            number, line = ahead.popleft()
-            while line.count('"') % 2 and OPENS_QUOTE.search(line):
-                ahead.extend(islice(rest, max(0, TALLEST_ROW - len(ahead))))
-                last = next((at for at, (_, later) in enumerate(ahead) if '"' in later.replace('""', "")), None)
-                if last is None or not all(CLOSES_QUOTE.match(later) for _, later in islice(ahead, last + 1)):
-                    break
-                line = " ".join([line, *(ahead.popleft()[1] for _ in range(last + 1))])
-            yield number, line
 
 
 class Layout(NamedTuple):
@@ -194,6 +172,11 @@ class Grid:
         is_prose = guess is None and len(rows[0]) != 2 and all(len(row) == 2 for row in rows[1:])
         is_named = {*map(key_of, rows[0])} in DIRECTED or lines[0].rstrip().endswith(":")
         return self.top[0][0] if is_prose or (is_apart and (is_set_off or is_named)) else 0
+
+    def skip_first_line(self) -> None:
+        """Take the line that stands first as a title."""
+        number = next(number for number, _ in self.top if number > self.layout.last_above)
+        self.layout = self.layout._replace(last_above=number)
 
     def each_row(self, add: Callable[[Row], None]) -> None:
         """Give `add` every row. It raises ValueError for one that it cannot read."""

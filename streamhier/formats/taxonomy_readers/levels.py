@@ -10,7 +10,11 @@ EMPTY = NO_PARENT - {"None"}  # which may well be a category
 
 
 def level_places(header: Row) -> list[int]:
-    return [place for place, name in enumerate(header) if LEVEL.fullmatch(key_of(name))]
+    """The columns from the top level down, by their numbers or by how often they say "sub"."""
+    keys = {place: key for place, key in enumerate(map(key_of, header)) if LEVEL.fullmatch(key)}
+    return sorted(
+        keys, key=lambda place: int("0" + "".join(filter(str.isdigit, keys[place]))) + keys[place].count("sub")
+    )
 
 
 def are_paths(rows: list[Row]) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from streamhier.formats.categories import Categories
 from streamhier.formats.cells import unbracketed
+from streamhier.formats.quoting import whole_rows
 from streamhier.formats.source import quoted
-from streamhier.formats.taxonomy_readers.grid import HEADER_WITHIN, NUMBER, Grid, cells_of, number_in, whole_rows
+from streamhier.formats.taxonomy_readers.grid import HEADER_WITHIN, NUMBER, Grid, cells_of, number_in
 from streamhier.formats.taxonomy_readers.headers import Row, is_id, is_name
 from streamhier.formats.taxonomy_readers.table import table_of
 from streamhier.hierarchy.names import ALTERNATIVE
 
-URI = r'"?(?:<[^<>\s]++>|https?://[^\s,;"]++)"?'
+URI = r'"?(?:<[^<>\s]++>|(?i:https?)://[^\s,;"]++)"?'
 URI_AND_NAME = re.compile(rf"{URI}[\t,;| ]++(?!{URI}|->)")
 USUAL_ID = re.compile(rf"{URI}|{NUMBER.pattern}")
 
@@ -73,13 +74,17 @@ def read_table(grid: Grid, listing: Listing) -> None:
 
 
 def read_lines(grid: Grid, listing: Listing) -> None:
-    """A third cell after a <URI> is its notation. An id that is listed again gains a name."""
+    """URIs may stand second, and a third cell is their notation. An id that is listed again gains a name."""
     categories, delimiter = listing.categories, delimiter_of([line for _, line in grid.top])
-    are_usual = [bool(USUAL_ID.fullmatch("".join(cells_of(line.strip(), delimiter)[:1]))) for _, line in grid.top]
+    rows = [cells_of(line.strip(" "), delimiter) or [""] for _, line in grid.top]
+    are_usual = [bool(USUAL_ID.fullmatch(row[0])) for row in rows]
+    is_reversed = not any(are_usual) and all(len(row) == 2 and re.fullmatch(URI, row[1]) for row in rows)
     n_above = are_usual.index(True) if len(are_usual) > 2 and all(are_usual[2:]) else 0  # a title, or another header
     named: set[str] = set()
     for number, line in whole_rows(grid.source.lines()):
-        cells = cells_of(line.strip(" "), delimiter)
+        cells = cells_of(line.strip(" "), delimiter)[:: -1 if is_reversed else 1]
+        if len(cells) == 1 and re.fullmatch(URI, cells[0]):
+            cells.append("")
         if len(cells) < 2 or not cells[0] or (n_above and number < grid.top[n_above][0] and cells[0] not in categories):
             continue
         is_table = delimiter == "\t" or len(cells) == 2 or '"' in (line[0], line.strip()[-1])

@@ -9,7 +9,7 @@ from streamhier.formats.taxonomy_readers.grid import WHOLE_LINE, Grid
 from streamhier.formats.taxonomy_readers.headers import PATH, Row, first_of
 from streamhier.formats.taxonomy_readers.table import flagged, id_place, parent_place, picker
 
-ID_AND_PATH = re.compile(r'"?(\S+) +[-:] +(.*)')  # Google's 17 - Home, and Shopify's gid://shop/aa-1 : Home
+ID_AND_PATH = re.compile(r'"?(\S+)[ \xa0]+[-:][ \xa0]+(.*)')  # Google's 17 - Home, and Shopify's gid://shop/aa-1 : Home
 
 
 def add_path(categories: Categories, id_: str, path: str) -> None:
@@ -64,15 +64,16 @@ def read(grid: Grid, categories: Categories) -> str:
         add_path(categories, *cells)
 
     def add_prefixed(cells: Row) -> None:
-        if found := ID_AND_PATH.fullmatch(cells[0]):
-            add_path(categories, *found.groups())
-        elif categories:
+        if not (found := ID_AND_PATH.fullmatch(cells[0])):
             raise ValueError(f"expected an id and a path, as on the lines above, but found {quoted(cells[0])}")
+        add_path(categories, *found.groups())
 
     are_prefixed = has_prefixes(grid)
     if not are_prefixed and grid.layout.delimiter != WHOLE_LINE and has_id_cells(grid):
         grid.each_row(add_cells)
         return "ids and paths"
+    if are_prefixed and not ID_AND_PATH.match(grid.first_lines[0]):
+        grid.skip_first_line()
     grid.layout = grid.layout._replace(delimiter=WHOLE_LINE)
     grid.each_row(add_prefixed if are_prefixed else lambda cells: add_path(categories, "", cells[0]))
     return "ids and paths" if are_prefixed else "paths"
