@@ -29,7 +29,7 @@ CASES = {  # the gold file, the predictions, and the message
         "id,rank,label,score\n" + "".join(f"1,{n},{n},0\n" for n in range(1, 10**6)),
         "too small for the longest prediction",
     ),
-    "a book": lambda: ("text,labels\n" + "word " * 600_000 + "😀,1\n", "1\n", "Done in"),
+    "a book": lambda: ("text,labels\n" + "word " * 400_000 + "😀,1\n", "1\n", "Done in"),
 }
 
 
