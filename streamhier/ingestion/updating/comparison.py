@@ -63,16 +63,18 @@ class Comparison:
         del keys, removal
         self.is_latest = marks_at(by_key.find(incoming.keys), len(incoming)) & (by_removed_id.find(incoming.keys) < 0)
         self.is_known = np.zeros(len(incoming), bool)
-        self.is_relabelled, self.is_labelled = np.zeros((2, corpus.facts.n_documents), bool)
+        self.is_relabelled, self.is_labelled = np.zeros(corpus.facts.n_documents, bool), corpus.label_counts() > 0
         self.compare_versions()
         self.is_written = self.is_latest & ~self.is_known
         self.is_kept = ~self.is_removed & ~np.append(self.is_written, False)[self.same_key]
         self.is_relabelled &= self.is_kept
 
-    def old_labels(self) -> Iterator[tuple[slice, Lists]]:
+    def old_labels(self, is_wanted: Bools) -> Iterator[tuple[slice, Lists]]:
+        """Yield ranges of old documents with their labels, but only ranges that have a wanted document."""
         reader = DocumentReader(self.corpus)
         for start, stop in self.corpus.pieces(LABELS):
-            yield slice(start, stop), reader.labels(start, stop)
+            if is_wanted[start:stop].any():
+                yield slice(start, stop), reader.labels(start, stop)
 
     def compare_versions(self) -> None:
         """Find the new documents that the corpus has already, and the old ones with a deprecated label."""
@@ -80,11 +82,12 @@ class Comparison:
         by_version = HashTable(np.where(incoming.has_id, np.uint64(0), incoming.versions))
         has_no_id = self.corpus.list_lengths(IDS) == 0
         is_version_known = np.zeros(len(incoming), bool)
-        for span, labels in self.old_labels():
+        has_same_content = HashTable(incoming.content_hashes).find(content_hashes) >= 0
+        for span, labels in self.old_labels(has_same_content | self.mover.is_deprecated.any()):
             if self.mover.moves_any(labels):
                 self.is_relabelled[span][owners_of(labels.offsets)[self.mover.is_deprecated[labels.items]]] = True
                 labels = self.mover.move(labels)
-            self.is_labelled[span] = np.diff(labels.offsets) > 0
+                self.is_labelled[span] = np.diff(labels.offsets) > 0
             versions = hash_with_labels(content_hashes[span], labels, self.category_hashes)
             is_given_again = self.same_key[span] >= 0
             given_again = self.same_key[span][is_given_again]
