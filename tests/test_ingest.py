@@ -194,8 +194,8 @@ def test_data_in_memory_gives_the_corpus_of_the_same_files(tmp_path):
     ingest_data(matrix, np.array([10, 11, 12] * 20), pairs, tmp_path / "matrix.h5")
     assert Corpus(tmp_path / "matrix.h5").group.digest == ingested(tmp_path, T, H).group.digest
     assert Corpus(tmp_path / "matrix.h5").facts.numeric_ids
-    ingest_data(iter(["a b", "c"]), [{"x"}, ["y", "z"]], [("r", "x")], tmp_path / "texts.h5")
-    from_file = ingested(tmp_path, "text,labels\na b,x\nc,y|z\n", "r\tx\n")
+    ingest_data(iter(["a b", "c"]), [{"x"}, ["y", "z"]], [("r", "x")], tmp_path / "texts.h5", ids=[7, None])
+    from_file = ingested(tmp_path, "id,text,labels\n7,a b,x\n,c,y|z\n", "r\tx\n")
     assert Corpus(tmp_path / "texts.h5").group.digest == from_file.group.digest
 
 
@@ -233,7 +233,7 @@ def test_a_finished_corpus_is_replaced_only_on_request_and_only_by_a_whole_one(t
 
 def test_a_damaged_corpus_is_not_up_to_date(tiny):
     ingest(tiny / "train.txt", corpus=tiny / "corpus.zarr")
-    (tiny / "corpus.zarr/parts/0/values/c.0").unlink()
+    (tiny / "corpus.zarr/generations/1/parts/0/values/c.0").unlink()
     message = refusal(ingest, tiny / "train.txt", corpus=tiny / "corpus.zarr")
     assert "damaged" in message and "--overwrite" in message
 

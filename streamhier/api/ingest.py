@@ -21,7 +21,7 @@ from streamhier.memory import Limit, resolve_threads
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import digest_of
 from streamhier.store.location import Location
-from streamhier.store.replace import building, finished_store, sole_writer
+from streamhier.store.replace import finished_store, sole_writer
 
 PathLike = str | os.PathLike[str]
 
@@ -119,13 +119,14 @@ def ingest(
             except StoreError as error:
                 raise StoreError(f"{error}. To replace it, pass --overwrite") from None
             return summary_of(found.facts, was_up_to_date=True)
+        if found is not None:
+            found.close()  # an open reader would keep the old corpus on disk
         precompile("streamhier.ingestion.files", limit, progress)
         from streamhier.ingestion.files import ingest_files
 
-        with building(location) as work:
-            scratch = Path(scratch_dir) if scratch_dir else location.folder
-            target = Target(work, limit, n_threads, scratch, progress, fingerprint)
-            return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target, language))
+        scratch = Path(scratch_dir) if scratch_dir else location.folder
+        target = Target(location, limit, n_threads, scratch, progress, fingerprint)
+        return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target, language))
 
 
 def label_lists(labels: Any) -> Iterable[Any]:
@@ -148,6 +149,7 @@ def ingest_data(
     hierarchy: PathLike | Iterable[tuple[Any, Any]] | None = None,
     corpus: PathLike = "corpus.zarr",
     *,
+    ids: Iterable[Any] | None = None,
     names: Mapping[Any, str] | None = None,
     terms: str | None = None,
     word_pairs: bool = False,
@@ -161,7 +163,8 @@ def ingest_data(
     """Make a corpus from an iterable of texts, or from a SciPy sparse matrix with one row a document.
 
     `labels` has a label or a list of labels for each document, or is an indicator matrix, whose columns are the labels
-    0, 1 and so on. `hierarchy` is (parent, child) pairs, or a file. The limit does not count the memory that the caller holds.
+    0, 1 and so on. `hierarchy` is (parent, child) pairs, or a file. `ids` has an id for each document, by which an
+    update can replace or remove it. The limit does not count the memory that the caller holds.
     """
     limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
     limit.spare(0, "ingest")
@@ -170,12 +173,13 @@ def ingest_data(
         raise InputError("the documents are a single string. Pass a list of texts, or call ingest to read files")
     pairs = os.fspath(hierarchy) if isinstance(hierarchy, os.PathLike) else hierarchy
     with sole_writer(location):
-        if finished_store(location, "corpus", overwrite) is not None and not overwrite:
-            raise in_the_way(location)
+        if (found := finished_store(location, "corpus", overwrite)) is not None:
+            found.close()
+            if not overwrite:
+                raise in_the_way(location)
         precompile("streamhier.ingestion.arrays", limit, progress)
         from streamhier.ingestion.arrays import ingest_arrays
 
-        with building(location) as work:
-            scratch = Path(scratch_dir) if scratch_dir else location.folder
-            target = Target(work, limit, n_threads, scratch, progress, None)
-            return summary_of(ingest_arrays(documents, label_lists(labels), pairs, names or {}, text, target))
+        scratch = Path(scratch_dir) if scratch_dir else location.folder
+        target = Target(location, limit, n_threads, scratch, progress, None)
+        return summary_of(ingest_arrays(documents, label_lists(labels), pairs, names or {}, text, target, ids))

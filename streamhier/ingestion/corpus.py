@@ -24,6 +24,7 @@ from streamhier.ingestion.vocabulary import CommonestFeatures
 from streamhier.scratch import ScratchFile
 from streamhier.sparse import I32, I64, Bools, Lists
 from streamhier.store.corpus_parts import PartsWriter, facts_of_parts
+from streamhier.store.generations import next_generation
 from streamhier.store.group import GroupWriter
 from streamhier.store.taxonomy import write_taxonomy
 
@@ -63,7 +64,8 @@ def facts_of_taxonomy(taxonomy: Taxonomy, is_listed: Bools, counts: I64) -> dict
 class CorpusWriter(ExitStack):
     """Writes one corpus. `text` holds the tokeniser's settings, or is None for numeric documents.
 
-    Labels and keys wait in a scratch file until the categories are all known.
+    Once committed, it becomes the store's present generation when the `with` block ends. Labels and keys wait in a
+    scratch file until the categories are all known.
     """
 
     def __init__(
@@ -71,17 +73,19 @@ class CorpusWriter(ExitStack):
     ) -> None:
         super().__init__()
         self.target, self.categories, self.text, self.budget = target, categories, text, budget
-        self.file = self.enter_context(ScratchFile(target.scratch_dir))
-        self.group = self.enter_context(GroupWriter(target.location))
-        self.parts = PartsWriter(self.group)
-        self.waiting, self.repeats = Spool(self.file), RepeatedIds(self.file)
         self.n_documents = self.n_labels = 0
         self.features: AllFeatures | CommonestFeatures
-        if text is None:
-            self.features = AllFeatures(self.parts.rows.append, budget)
-        else:
-            file = self.enter_context(ScratchFile(target.scratch_dir))
-            self.features = CommonestFeatures(self.parts.rows.append, budget, file, text["max_features"])
+        with ExitStack() as stack:  # if a step is refused, it undoes those before
+            self.file = stack.enter_context(ScratchFile(target.scratch_dir))
+            self.waiting, self.repeats = Spool(self.file), RepeatedIds(self.file)
+            self.group = stack.enter_context(next_generation(target.location, None))
+            self.parts = PartsWriter(self.group)
+            if text is None:
+                self.features = AllFeatures(self.parts.rows.append, budget)
+            else:
+                file = stack.enter_context(ScratchFile(target.scratch_dir))
+                self.features = CommonestFeatures(self.parts.rows.append, budget, file, text["max_features"])
+            self.push(stack.pop_all())
 
     def add(self, batch: HashedBatch) -> None:
         self.n_documents += len(batch.documents)
