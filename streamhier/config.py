@@ -14,7 +14,13 @@ from streamhier.errors import InputError, SettingsError
 PRESETS = next(folder / "configs" for folder in Path(__file__).parents[:2] if (folder / "configs").is_dir())
 MAX_CONFIG_BYTES = 1 << 20
 # What training did before each of these settings existed. A new setting gets its line here.
-EARLIER_MEANINGS: dict[str, Any] = {"idf_smoothing": 1.0, "idf_power": 1.0}
+EARLIER_MEANINGS: dict[str, Any] = {
+    "idf_smoothing": 1.0,
+    "idf_power": 1.0,
+    "names": False,
+    "neighbours": False,
+    "relatives": False,
+}
 
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -36,7 +42,6 @@ class Settings(BaseModel):
 
     graph: Literal["given", "reshaped"]
     learned_trees: Annotated[int, Field(ge=0, le=16)]
-    centroids: bool
     max_children: Annotated[int, Field(ge=16, le=4096)]
 
     learner: Literal["dcasvm", "pegasos", "sgd-svm", "pa", "romma", "logreg"]
@@ -51,6 +56,11 @@ class Settings(BaseModel):
     steps_per_document: Annotated[int, Field(ge=1, le=10**6)]
     min_steps: Annotated[int, Field(ge=0, le=10**12)]
     sampling: Literal["uniform", "balanced"]
+
+    centroids: bool
+    names: bool
+    neighbours: bool
+    relatives: bool
 
     rule: Literal["calibrated", "lshtc3", "lshtc4"]
     alpha: Positive

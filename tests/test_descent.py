@@ -9,7 +9,7 @@ from streamhier.api.train import train
 from streamhier.formats.documents import read_documents
 from streamhier.formats.options import Reading
 from streamhier.prediction import search
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.predictor import Predictor
 from streamhier.progress import SILENT
@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
 def opened(folder, name, **settings):
     train(folder / "corpus.zarr", folder / name, threads=1, **settings)
     (documents,) = read_documents([str(folder / "test.txt")], Reading(), None, SILENT, 10**6)
-    return Predictor(GroupReader(folder / name), Budget(1, True, 10**8)), documents
+    return Predictor(GroupReader(folder / name), PredictionBudget(1, True, 10**8)), documents
 
 
 def edge_outputs(predictor, row):
@@ -93,7 +93,8 @@ def test_a_papers_rule_reaches_the_twins_leaves(folder, settings):
         assert list(got.values()) == sorted(got.values(), reverse=True)
 
 
-def test_a_wide_beam_finds_the_best_leaves_of_a_dag(folder):
+def test_a_wide_beam_finds_the_best_leaves_of_a_dag(folder, monkeypatch):
+    monkeypatch.setattr("streamhier.training.finishing.calibrate.MIN_HITS", 10**9)  # so that scores are path scores
     predictor, documents = opened(folder, "beam.zarr", graph="given", beam=50)
     ranking = predictor.label(documents, Selection(top_k=5))
     for document, row in enumerate(dense_rows(predictor, documents)):
@@ -114,7 +115,7 @@ def test_batches_and_windows_change_no_bit(folder, monkeypatch):
     whole = predictor.label(documents, Selection(top_k=8))
     monkeypatch.setattr(search, "WINDOW_WEIGHTS", 1)
     monkeypatch.setattr(search, "LARGEST_GAP", 100)
-    starved = Predictor(GroupReader(folder / "trees.zarr"), Budget(1, False, 200_000))
+    starved = Predictor(GroupReader(folder / "trees.zarr"), PredictionBudget(1, False, 200_000))
     for ours, theirs in zip(starved.label(documents, Selection(top_k=8)), whole, strict=True):
         np.testing.assert_array_equal(ours, theirs)
     for document in range(20):

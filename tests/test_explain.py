@@ -41,8 +41,9 @@ def shop(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", TRAINING)
-def test_the_routes_multiply_to_the_predicted_scores(numeric, tmp_path, name):
-    """With so few documents there is no calibration, so a label's score is the mean over the trees that reach it."""
+def test_the_routes_multiply_to_the_predicted_scores(numeric, tmp_path, monkeypatch, name):
+    """Without a calibration, a label's score is the mean over the trees that reach it."""
+    monkeypatch.setattr("streamhier.training.finishing.calibrate.MIN_HITS", 10**9)
     streamhier.train(numeric / "corpus.zarr", tmp_path / "model.zarr", **TRAINING[name])
     model, rows = streamhier.load_model(tmp_path / "model.zarr"), matrix_of(numeric / "test.txt")
     n_made_up = 0

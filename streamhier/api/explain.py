@@ -1,4 +1,4 @@
-"""The door to explaining one document of a file, or one that was typed."""
+"""Explaining one document of a file, or one that was typed."""
 
 import os
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from streamhier.formats.options import Reading
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.results import Explanation
 from streamhier.progress import Progress
@@ -29,7 +29,7 @@ def explain(
 ) -> tuple[str | None, list[Explanation]]:
     """The document's id and its explanations. It is `text` if that is given, and otherwise one in the file `path`."""
     limit, store = Limit.resolve(mem_limit, progress), GroupReader(model, "model")
-    budget = replace(Budget.of(store, limit, 1), loads_weights=False)  # one document needs few of them
+    budget = replace(PredictionBudget.of(store, limit, 1), loads_weights=False)  # one document needs few of them
     precompile("streamhier.prediction.explain", limit, progress)
     from streamhier.formats.single import document_in_file, typed_document
     from streamhier.prediction.explain import Explainer

@@ -26,6 +26,16 @@ class Best(NamedTuple):
     counts: I32
 
 
+def empty_best(n_documents: int, width: int) -> Best:
+    shape = n_documents, width
+    return Best(
+        np.empty(shape, np.int32),
+        np.empty(shape, np.float32),
+        np.empty(shape, np.float32),
+        np.zeros(n_documents, np.int32),
+    )
+
+
 class Graph(NamedTuple):
     children: Lists
     ends: I32  # for each node: itself or, if it has one child, the node where that chain of only children ends
@@ -196,6 +206,21 @@ def lowest_useful_output(rule: Rule, score: float, needed: float) -> float:
 
 
 @helper
+def score_edge(rule: Rule, output: np.float32, leads_to_leaf: bool) -> np.float32:
+    if leads_to_leaf and not rule.leaf_edge:
+        return np.float32(1)
+    if rule.is_clipped:
+        return np.float32((min(max(float(output), -1.0), 1.0) + 1) / 2)
+    return np.float32(1) / (np.float32(1) + math.exp(np.float32(-rule.alpha) * output))
+
+
+@kernel
+def edge_score(rule: Rule, output: float, leads_to_leaf: bool) -> float:
+    """Return the score from 0 to 1 that the search gives an edge with this output."""
+    return float(score_edge(rule, np.float32(output), leads_to_leaf))
+
+
+@helper
 def follow_edges(
     graph: Graph, rule: Rule, first_edge: int, n_edges: int, passing: int, outputs: F32Matrix,
     document: int, score: np.float32, opened: Best, found: Best,
@@ -207,17 +232,13 @@ def follow_edges(
         lanes &= lanes - 1
         child, output = graph.children.items[first_edge + lane], outputs[0, lane]
         if passing >> lane & 1:
-            output, edge_score = np.float32(ALWAYS), np.float32(1)
-        elif not rule.leaf_edge and graph.children.offsets[child] == graph.children.offsets[child + 1]:
-            edge_score = np.float32(1)
-        elif rule.is_clipped:
-            edge_score = np.float32((min(max(output, -1), 1) + 1) / 2)
+            output, factor = np.float32(ALWAYS), np.float32(1)
         else:
-            edge_score = np.float32(1) / (np.float32(1) + math.exp(np.float32(-rule.alpha) * output))
+            factor = score_edge(rule, output, graph.children.offsets[child] == graph.children.offsets[child + 1])
         end = graph.ends[child]
         best = found if graph.first_tasks[end] < 0 else opened
-        if graph.is_allowed[end] and score * edge_score >= lowest_kept(best, document):
-            offer(best, document, end, score * edge_score, output)
+        if graph.is_allowed[end] and score * factor >= lowest_kept(best, document):
+            offer(best, document, end, score * factor, output)
 
 
 @kernel

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from streamhier.errors import MemoryLimitError
+from streamhier.evidence.budget import KINDS, examining_bytes
 from streamhier.memory import MB, Limit, format_size
 from streamhier.store.group import GroupReader
+from streamhier.store.model import sources_in
 
 WEIGHT_BYTES = 6
 WINDOW_WEIGHTS = 1 << 20  # read at a time when the model is not in memory, unless one task has more
@@ -14,35 +16,58 @@ NONZERO_BYTES = 24  # of a matrix on its way: the user's ids, ours, the values, 
 NUMERIC_GROWTH, TEXT_GROWTH, MOST_GROWTH = 10, 20, 30  # a batch's memory over the input that it is read from
 
 
+NODE_BYTES = 30  # of the graph that is descended, and of the tasks' table
+FEATURE_BYTES = 28  # its id, its idf, and up to four slots of the table that finds it
+CATEGORY_BYTES = 12  # the masks of the scopes, and what the sources derive from their arrays
+OPEN_NODE_BYTES = 32  # a node that a document keeps open, and its visit
+LEAF_BYTES = 28  # a leaf that one tree found, and its copy among all trees'
+LABEL_BYTES = 100  # a ranked label, on its way through the cuts to the output
+DOCUMENT_BYTES = 64  # its counts and offsets
+TABLE_ROW_BYTES = 64  # one feature's unpacked weights
+CHUNKS_BYTES = 6 * MB  # of weights, on their way from the store
+
+
 def document_bytes(n_candidates: int, beam: int, n_trees: int) -> int:
-    """What ranking one document takes, besides its features."""
-    return 32 * max(beam, n_candidates) + (28 * n_trees + 100) * n_candidates + 64
+    """Return what ranking one document takes, besides its features."""
+    return (
+        OPEN_NODE_BYTES * max(beam, n_candidates) + (LEAF_BYTES * n_trees + LABEL_BYTES) * n_candidates + DOCUMENT_BYTES
+    )
 
 
 def searcher_bytes(n_features: int, n_categories: int, largest_task: int) -> int:
-    """One thread's tables, and its window on the weights."""
-    table = 4 * n_features + 64 * min(largest_task, n_features)
-    return table + 4 * n_categories + WEIGHT_BYTES * max(WINDOW_WEIGHTS, largest_task) + 6 * MB
+    """Return the size of one thread's tables, and of its window on the weights."""
+    row_of_feature, zeros = 4 * n_features, 4 * max(n_features, n_categories)
+    table, window = TABLE_ROW_BYTES * min(largest_task, n_features), WEIGHT_BYTES * max(WINDOW_WEIGHTS, largest_task)
+    return row_of_feature + zeros + table + window + CHUNKS_BYTES
+
+
+def resident_bytes(model: GroupReader) -> int:
+    """Return what an open model holds, besides its weights and its threads' buffers."""
+    facts, stored = model.facts, ("taxonomy", "taxonomy", "forest", *sources_in(model))  # names may be held twice
+    tables = (
+        NODE_BYTES * facts["n_nodes"] + FEATURE_BYTES * facts["n_features"] + CATEGORY_BYTES * facts["n_categories"]
+    )
+    return tables + sum(model.n_bytes(f"{folder}/") for folder in stored)
+
+
+def thread_bytes(model: GroupReader) -> int:
+    """Return what each thread needs to search the trees and to examine the other evidence."""
+    facts, kinds = model.facts, [kind for kind in KINDS if kind.name in sources_in(model)]
+    word_states = 3 * model.n_bytes("names/lexicon_hashes")  # six 32-bit numbers for each word of a name
+    searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"])
+    return searcher + word_states + examining_bytes(kinds)
 
 
 @dataclass(frozen=True)
-class Budget:
+class PredictionBudget:
     n_threads: int
     loads_weights: bool
     batch_bytes: int  # for one batch, of which there is one for each thread and one being read
     longest_document: int | None = None  # in bytes of input
 
     @classmethod
-    def of(cls, model: GroupReader, limit: Limit, n_threads: int) -> "Budget":
-        facts = model.facts
-        tables = (
-            2 * model.n_bytes("taxonomy/")
-            + model.n_bytes("forest/")
-            + model.n_bytes("centroids/")
-            + 30 * facts["n_nodes"]
-            + 28 * facts["n_features"]
-        )
-        searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"])
+    def of(cls, model: GroupReader, limit: Limit, n_threads: int) -> "PredictionBudget":
+        facts, tables, searcher = model.facts, resident_bytes(model), thread_bytes(model)
         spare = limit.spare(tables + READING_BYTES + searcher + 2 * MIN_BATCH_BYTES, "predict with this model")
         n_more = min(n_threads - 1, spare // (searcher + 3 * MIN_BATCH_BYTES))
         spare -= n_more * (searcher + MIN_BATCH_BYTES)
@@ -60,3 +85,6 @@ class Budget:
     def check_document(self, n_bytes: int) -> None:
         if self.longest_document is not None and n_bytes > self.longest_document:
             raise MemoryLimitError(f"a document of {format_size(n_bytes)} or more needs a larger --mem-limit")
+
+
+Budget = PredictionBudget

@@ -13,9 +13,9 @@ import numpy as np
 from streamhier.errors import SettingsError
 from streamhier.formats.text import terms_of
 from streamhier.hierarchy.paths import Paths
-from streamhier.prediction.choice import Cut, Selection
+from streamhier.kernels.descent import edge_score
+from streamhier.prediction.choice import Selection
 from streamhier.prediction.labeller import Labeller
-from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.results import Explanation, Label, Route, Step, Words
 from streamhier.prediction.search import LoadedWeights
 from streamhier.sparse import F64, I32, LANES, Documents, Lists, group_by, owners_of
@@ -90,11 +90,11 @@ class Trace:
 
     def __init__(self, explainer: Explainer, document: Documents, text: str | None, selection: Selection, n_words: int):
         self.explainer, self.labeller, self.n_words = explainer, explainer.labeller, n_words
-        labeller, model = self.labeller, self.labeller.model
+        labeller = self.labeller
         self.rows = labeller.rows_of(document)
-        searcher, top_k = labeller.searcher(selection.leaves_only), Cut.of(selection, model).top_k
-        ranker = Ranker(searcher, selection.n_candidates(model.n_candidates), top_k)
-        self.rule, self.proposals, ranking = ranker.rule, ranker.propose(self.rows), ranker.rank(self.rows)
+        ranker = labeller.ranker_for(selection)
+        self.rule, self.proposals = ranker.rule, ranker.descend(self.rows, document.texts).leaves
+        ranking = ranker.rank(self.rows, document.texts)
         self.scores = dict(zip(ranking.categories.tolist(), ranking.scores.tolist(), strict=True))
         terms = {} if text is None or labeller.text is None else terms_of(text, labeller.text)
         self.words: list[str | int] = [terms.get(id_, id_) for id_ in labeller.feature_ids[self.rows.features].tolist()]
@@ -162,12 +162,7 @@ class Trace:
             features = np.append(self.rows.features, np.int32(len(self.labeller.model.idf)))  # and the constant one
             amounts = np.append(self.rows.values, rule.bias) * self.weights_of(task, lane, features)
             output, places = float(amounts.sum()), np.flatnonzero(amounts[:-1])
-            if not rule.leaf_edge and self.explainer.is_leaf[child]:
-                score = 1.0
-            elif rule.is_clipped:
-                score = (min(max(output, -1), 1) + 1) / 2
-            else:
-                score = 1 / (1 + math.exp(min(-rule.alpha * output, 700)))
+            score = edge_score(rule, output, bool(self.explainer.is_leaf[child]))
             self.edges[number] = Edge(child, output, score, places, amounts[places])
         return self.edges[number]
 

@@ -14,10 +14,11 @@ from streamhier.formats.matrix import documents_of_matrix
 from streamhier.formats.source import weight_of
 from streamhier.formats.text import documents_of_texts
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.prediction.budget import NONZERO_BYTES, Budget
+from streamhier.prediction.budget import NONZERO_BYTES, PredictionBudget
 from streamhier.prediction.choice import Cut, Selection
-from streamhier.prediction.predictor import Predictor, joined
+from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.pruning import pruned_together
+from streamhier.prediction.ranker import joined
 from streamhier.prediction.results import Label, Prediction
 from streamhier.sparse import I32, Documents, Ranking, spans_within
 from streamhier.store.group import GroupReader
@@ -35,8 +36,8 @@ def spelling_of(taxonomy: Taxonomy, category: int) -> tuple[Label, str]:
 class Labeller(Predictor):
     """Any number of threads may call it."""
 
-    def __init__(self, store: GroupReader, budget: Budget) -> None:
-        super().__init__(store, budget)
+    def __init__(self, store: GroupReader, budget: PredictionBudget, language: str | None = None) -> None:
+        super().__init__(store, budget, language)
         self.text: dict[str, Any] | None = store.facts["text"]
         self.spelling = lru_cache(N_SPELLINGS)(partial(spelling_of, self.taxonomy))
 
@@ -50,7 +51,8 @@ class Labeller(Predictor):
     def label_categories(self) -> I32:
         """The categories that can be given, ascending."""
         forest = self.model.forest
-        return np.unique(forest.categories[forest.n_children == 0])
+        given = np.union1d(forest.categories[forest.n_children == 0], self.evidence.untrained_labels())
+        return given[~self.taxonomy.is_deprecated[given]]
 
     def batches(self, documents: Any) -> Iterator[Documents]:
         """One batch or more, of a text, an iterable of texts or a matrix."""

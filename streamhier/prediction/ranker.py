@@ -1,21 +1,16 @@
-"""Ranking the labels of a batch of weighted rows with all of a model's trees."""
+"""Ranking the labels of a batch of documents with all of a model's trees and its other evidence."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from streamhier.kernels.calibration import describe, describe_likeness, merge_trees, rank_by_probability
-from streamhier.kernels.descent import Best, Overrides
-from streamhier.prediction.search import NO_OVERRIDES, Searcher, empty_best, rule_of
-from streamhier.sparse import I32, LANES, F32Matrix, I32Matrix, Ranking, Rows, offsets_of
-
-
-class Proposals(NamedTuple):
-    """For each document, the leaves of all trees side by side."""
-
-    categories: I32Matrix  # -1 where a tree found no more
-    scores: F32Matrix
-    outputs: F32Matrix
+from streamhier.evidence.network import logits_of
+from streamhier.evidence.source import Batch, Leaves
+from streamhier.evidence.sources import Evidence, slices_of
+from streamhier.kernels.candidates import merge_trees, rank_by_probability
+from streamhier.kernels.descent import Best, Overrides, empty_best
+from streamhier.prediction.search import NO_OVERRIDES, Searcher, rule_of
+from streamhier.sparse import F32, Bools, F32Matrix, Lists, Ranking, Rows, Strings, offsets_of
 
 
 def is_filled(best: Best) -> np.ndarray:
@@ -30,38 +25,61 @@ def ranking_of(best: Best) -> Ranking:
     return Ranking(offsets_of(best.counts), best.nodes[filled], best.scores[filled])
 
 
-class Ranker:
-    """One thread's means to rank. With `top_k`, no rule may stop a document short of that many labels."""
+def likeliest(candidates: Lists, logits: F32, n_labels: int) -> Ranking:
+    """Return each document's best candidates, with their probabilities."""
+    best = empty_best(len(candidates.offsets) - 1, n_labels)
+    rank_by_probability(candidates, logits, best)
+    return ranking_of(best)
 
-    def __init__(self, searcher: Searcher, n_labels: int, top_k: int | None = None) -> None:
-        self.searcher, self.model, self.n_labels = searcher, searcher.model, n_labels
+
+def joined(rankings: list[Ranking]) -> Ranking:
+    if len(rankings) == 1:
+        return rankings[0]
+    counts, categories, scores = zip(*((np.diff(offsets), *rest) for offsets, *rest in rankings), strict=True)
+    return Ranking(offsets_of(np.concatenate(counts)), np.concatenate(categories), np.concatenate(scores))
+
+
+class Ranker:
+    """Ranks on one thread. With `top_k`, no rule may stop a document short of that many labels."""
+
+    def __init__(
+        self, searcher: Searcher, evidence: Evidence, is_allowed: Bools, n_labels: int, top_k: int | None = None
+    ) -> None:
+        """`is_allowed` has the categories that may be given. The searcher's graph leads only to such."""
+        self.searcher, self.evidence, self.is_allowed = searcher, evidence, is_allowed
+        self.model, self.n_labels = searcher.model, n_labels
         settings = self.model.settings
         self.rule = rule_of(settings, follows_all=top_k is not None)
         self.n_needed = top_k or 1
         self.beam = max(settings.beam, top_k or 0, n_labels // 2)
-        self.totals = np.zeros(len(self.model.document_counts) * (len(self.model.forest.roots) > 1), np.float32)
 
-    def rank(self, rows: Rows) -> Ranking:
-        proposals = self.propose(rows)
-        merged = self.merge(proposals)
-        if self.model.calibration:
-            inputs = self.describe(rows, proposals, merged, self.model.document_counts)
-            rank_by_probability(self.model.calibration.network, inputs, merged)
-        return ranking_of(merged)
+    def rank(self, rows: Rows, texts: Strings | None) -> Ranking:
+        batch, network = self.descend(rows, texts), self.evidence.network
+        if network is None:
+            return ranking_of(batch.merged)
+        examined = self.examine(batch)
+        return joined([likeliest(found, logits_of(network, inputs), self.n_labels) for found, inputs in examined])
 
-    def propose(self, rows: Rows, overrides: Overrides = NO_OVERRIDES) -> Proposals:
+    def examine(self, batch: Batch) -> Iterator[tuple[Lists, F32Matrix]]:
+        """Yield the documents' candidates and their inputs, for a few documents at a time."""
+        return map(self.evidence.examine, slices_of(batch))
+
+    def descend(self, rows: Rows, texts: Strings | None, overrides: Overrides = NO_OVERRIDES) -> Batch:
+        """Return the documents with the leaves that they reach."""
         forest = self.model.forest
         trees = [self.search_tree(rows, root, overrides) for root in forest.roots]
         categories = [np.where(is_filled(best), forest.categories.take(best.nodes, mode="clip"), -1) for best in trees]
         if len(trees) == 1:
-            return Proposals(categories[0], trees[0].scores, trees[0].outputs)
-        return Proposals(
-            np.hstack(categories),
-            np.hstack([best.scores for best in trees]),
-            np.hstack([best.outputs for best in trees]),
-        )
+            leaves, merged = Leaves(categories[0], *trees[0][1:3]), trees[0]._replace(nodes=categories[0])
+        else:
+            scores, outputs = np.hstack([best.scores for best in trees]), np.hstack([best.outputs for best in trees])
+            leaves, merged = Leaves(np.hstack(categories), scores, outputs), empty_best(len(scores), self.n_labels)
+            merge_trees(leaves.categories, scores, len(trees), self.evidence.zeros.floats(len(self.is_allowed)), merged)
+        return Batch(rows, texts, leaves, merged, self.is_allowed, self.evidence.zeros)
 
     def search_tree(self, rows: Rows, root: int, overrides: Overrides) -> Best:
+        if not self.searcher.graph.is_allowed[root]:
+            return empty_best(len(rows.offsets) - 1, self.n_labels)
         found = self.searcher.search(rows, root, self.rule, self.beam, self.n_labels, overrides)
         is_short = found.counts < self.n_needed
         if is_short.any():  # descend again, keeping the most confident nodes whatever the rule says
@@ -74,20 +92,3 @@ class Ranker:
                 ours[is_short, : self.n_needed] = theirs
             found.counts[is_short] = again.counts
         return found
-
-    def merge(self, proposals: Proposals) -> Best:
-        """Categories, where `Best` usually holds nodes."""
-        n_trees = len(self.model.forest.roots)
-        if n_trees == 1:
-            counts = (proposals.categories >= 0).sum(axis=1, dtype=np.int32)
-            return Best(proposals.categories, proposals.scores, proposals.outputs, counts)
-        merged = empty_best(len(proposals.categories), self.n_labels)
-        merge_trees(proposals.categories, proposals.scores, n_trees, self.totals, merged)
-        return merged
-
-    def describe(self, rows: Rows, proposals: Proposals, merged: Best, document_counts: I32) -> F32Matrix:
-        inputs = np.empty((merged.counts.sum(), LANES), np.float32)
-        describe(merged, *proposals, len(self.model.forest.roots), document_counts, rows.offsets, inputs)
-        if self.model.centroids:
-            describe_likeness(merged, rows, self.model.centroids, document_counts, self.searcher.zeros, inputs)
-        return inputs

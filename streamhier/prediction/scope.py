@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.errors import SettingsError
+from streamhier.evidence.sources import Evidence
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.descent import Graph
 from streamhier.kernels.graph import depth_first
@@ -40,13 +41,13 @@ def allowed_categories(taxonomy: Taxonomy, scope: Scope) -> Bools:
     return is_allowed & ~taxonomy.is_deprecated
 
 
-def allowed_by(model: Model, taxonomy: Taxonomy, whole: Graph, scope: Scope) -> Allowed:
+def allowed_by(model: Model, evidence: Evidence, taxonomy: Taxonomy, whole: Graph, scope: Scope) -> Allowed:
     """Narrow the model's `whole` graph to a scope, and refuse a scope that leaves nothing to predict."""
     categories = allowed_categories(taxonomy, scope)
     if categories.all():
         return Allowed(categories, whole)
     graph = whole._replace(is_allowed=graph_of(model, categories).is_allowed)
-    if not graph.is_allowed[model.forest.roots].all():
+    if not graph.is_allowed[model.forest.roots].all() and not categories[evidence.untrained_labels()].any():
         cause = scope.flags or "leaving out deprecated categories"
         raise SettingsError(f"{cause} leaves nothing to predict: no training document had such a label")
     return Allowed(categories, graph)

@@ -8,10 +8,21 @@ import numpy as np
 
 from streamhier.config import Settings
 from streamhier.hierarchy.index import children_first
-from streamhier.kernels.descent import ALWAYS, Best, Graph, Overrides, Rule, Visits, Window, expand, take_level
+from streamhier.kernels.descent import (
+    ALWAYS,
+    Best,
+    Graph,
+    Overrides,
+    Rule,
+    Visits,
+    Window,
+    empty_best,
+    expand,
+    take_level,
+)
 from streamhier.kernels.graph import longest_depths, subtree_sums
 from streamhier.prediction.budget import WINDOW_WEIGHTS
-from streamhier.sparse import I16, LANES, U32, Bools, Rows, lane_matrix
+from streamhier.sparse import I16, I32, I64, LANES, U32, Bools, Rows, lane_matrix
 from streamhier.store.arrays import ArrayReader
 from streamhier.store.model import Model
 
@@ -39,22 +50,18 @@ def graph_of(model: Model, is_wanted: Bools | None) -> Graph:
     return Graph(forest.children, ends, levels, first_tasks, is_allowed, tasks.offsets, tasks.steps, tasks.passing)
 
 
+def n_tasks_of(graph: Graph, nodes: I32) -> I64:
+    """Return how many tasks each node has: one for every LANES children, or part of that."""
+    n_children = graph.children.offsets[nodes + 1] - graph.children.offsets[nodes]
+    return (n_children + LANES - 1) // LANES
+
+
 def rule_of(settings: Settings, follows_all: bool) -> Rule:
     """The settings' edge scores and, unless `follows_all`, their test for following an edge."""
     tests = {"lshtc3": (1.0, 2.0), "lshtc4": (settings.beta, 0.0)}
     lowest, gain = (-np.inf, 0.0) if follows_all or settings.rule not in tests else tests[settings.rule]
     floor = FLOOR if settings.rule == "calibrated" else 0.0
     return Rule(settings.rule == "lshtc3", settings.alpha, lowest, gain, floor, settings.leaf_edge, settings.bias)
-
-
-def empty_best(n_documents: int, width: int) -> Best:
-    shape = n_documents, width
-    return Best(
-        np.empty(shape, np.int32),
-        np.empty(shape, np.float32),
-        np.empty(shape, np.float32),
-        np.zeros(n_documents, np.int32),
-    )
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,6 @@ class Searcher:
         weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))
         row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(min(largest_task, len(model.idf) + 1) + 1)
         self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, table, lane_matrix(1))
-        self.zeros = row_of.view(np.float32)  # for each feature; free between searches
         self.readers: dict[int, list[ArrayReader]] = {}
 
     def search(
@@ -116,7 +122,7 @@ class Searcher:
         bounds = np.flatnonzero(np.diff(level.keys >> 32, prepend=-1, append=-1))  # of each node's visits
         nodes = level.nodes[level.keys[bounds[:-1]] & 0xFFFFFFFF]
         firsts = graph.first_tasks[nodes]
-        stops = firsts - (graph.children.offsets[nodes] - graph.children.offsets[nodes + 1]) // LANES
+        stops = firsts + n_tasks_of(graph, nodes)
         before_gaps = np.append(np.flatnonzero(offsets[firsts[1:]] - offsets[stops[:-1]] > LARGEST_GAP), len(nodes) - 1)
         low = task = 0
         while low < len(nodes):

@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from streamhier.config import EARLIER_MEANINGS, Settings, resolve_settings
 from streamhier.hierarchy.forest import Forest
-from streamhier.sparse import F32, I32, LANES, U64, F32Matrix, Lists, Rows
+from streamhier.sparse import F32, I32, U64, Lists
 from streamhier.store.group import GroupReader, GroupWriter
+from streamhier.store.network import Network, read_network
 from streamhier.store.weights import Tasks, Weights, read_tasks, read_weights, write_tasks
+
+Arrays = dict[str, np.ndarray]  # of one source of evidence, by name
 
 
 @dataclass(frozen=True)
 class Calibration:
     """What was fitted on held-out documents."""
 
-    network: F32Matrix  # turns a label's path scores into a probability
+    network: Network  # turns the evidence for a label into a probability
     thresholds: dict[str, float]  # by the measure that each maximises
     cuts: F32  # descending probabilities
     precisions: F32  # promised for the labels from each cut up
@@ -31,7 +36,7 @@ class Model:
     idf: F32  # for each feature
     document_counts: I32  # for each category, the training documents that it labels
     n_candidates: int  # labels that each tree proposes for a document
-    centroids: Rows | None  # a row for each category
+    evidence: dict[str, Arrays]  # by the name of each source besides the trees
     calibration: Calibration | None
 
 
@@ -47,13 +52,35 @@ def read_forest(group: GroupReader) -> Forest:
     return Forest(children, group.get("forest/categories"), group.get("forest/roots"))
 
 
-def write_centroids(group: GroupWriter, centroids: Rows | None) -> None:
-    for name, values in centroids._asdict().items() if centroids else ():
-        group.put(f"centroids/{name}", values)
+def sources_in(group: GroupReader) -> list[str]:
+    """Return the names of a model's sources of evidence, besides the trees. Each has a folder of that name."""
+    return group.facts.get("sources", ["centroids"] if "centroids/values" in group else [])
 
 
-def read_centroids(group: GroupReader) -> Rows | None:
-    return Rows(*(group.get(f"centroids/{name}") for name in Rows._fields)) if "centroids/values" in group else None
+def read_evidence(group: GroupReader) -> dict[str, Arrays]:
+    evidence: dict[str, Arrays] = {source: {} for source in sources_in(group)}
+    for name in group.records:
+        source, _, array = name.partition("/")
+        if source in evidence:
+            evidence[source][array] = group.get(name)
+    return evidence
+
+
+def write_calibration(group: GroupWriter, calibration: Calibration | None) -> dict[str, Any]:
+    """Write the arrays under `calibration/`, and return the facts that belong with them."""
+    if calibration is None:
+        return {"thresholds": None}
+    group.put("calibration/network", calibration.network.weights.reshape(-1))
+    group.put("calibration/cuts", calibration.cuts)
+    group.put("calibration/precisions", calibration.precisions)
+    return {"thresholds": calibration.thresholds, "inputs": list(calibration.network.inputs)}
+
+
+def read_calibration(group: GroupReader) -> Calibration | None:
+    if "calibration/network" not in group:
+        return None
+    cuts, precisions = group.get("calibration/cuts"), group.get("calibration/precisions")
+    return Calibration(read_network(group), group.facts["thresholds"], cuts, precisions)
 
 
 def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str, Any]:
@@ -62,19 +89,18 @@ def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str,
     group.put("features/ids", feature_ids)
     group.put("features/idf", model.idf)
     group.put("taxonomy/document_counts", model.document_counts)
-    write_centroids(group, model.centroids)
-    if model.calibration:
-        group.put("calibration/network", model.calibration.network.reshape(-1))
-        group.put("calibration/cuts", model.calibration.cuts)
-        group.put("calibration/precisions", model.calibration.precisions)
-    return write_tasks(group, model.tasks, model.weights) | {
+    for source, arrays in model.evidence.items():
+        for name, values in arrays.items():
+            group.put(f"{source}/{name}", values)
+    facts = write_tasks(group, model.tasks, model.weights) | write_calibration(group, model.calibration)
+    return facts | {
         "settings": model.settings.model_dump(),
         "n_features": len(feature_ids),
         "n_nodes": model.forest.n_nodes,
         "n_trees": len(model.forest.roots),
         "n_classifiers": len(model.forest.children.items),
         "n_candidates": model.n_candidates,
-        "thresholds": model.calibration.thresholds if model.calibration else None,
+        "sources": list(model.evidence),
     }
 
 
@@ -84,14 +110,6 @@ def settings_of(group: GroupReader) -> Settings:
 
 
 def read_model(group: GroupReader) -> Model:
-    calibration = None
-    if "calibration/network" in group:
-        calibration = Calibration(
-            group.get("calibration/network").reshape(-1, LANES),
-            group.facts["thresholds"],
-            group.get("calibration/cuts"),
-            group.get("calibration/precisions"),
-        )
     return Model(
         settings=settings_of(group),
         forest=read_forest(group),
@@ -100,6 +118,6 @@ def read_model(group: GroupReader) -> Model:
         idf=group.get("features/idf"),
         document_counts=group.get("taxonomy/document_counts"),
         n_candidates=group.facts["n_candidates"],
-        centroids=read_centroids(group),
-        calibration=calibration,
+        evidence=read_evidence(group),
+        calibration=read_calibration(group),
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamhier.config import Settings
+from streamhier.evidence import budget as evidence
 from streamhier.memory import BASE_BYTES, COMPILE_BYTES, MB, Limit
 from streamhier.prediction.budget import searcher_bytes
 from streamhier.store.corpus import CorpusFacts
@@ -21,11 +22,11 @@ READER_BYTES = 14 * MB  # chunks on their way from the corpus
 MAX_READERS = 4
 STREAM_BYTES = 8 * MB  # the block that a streaming node is reading
 SAMPLE_DOCUMENTS = 64  # of a label, that make its centroid
-
-
-def centroid_length(n_leaves: int) -> int:
-    """The features that a label's centroid keeps."""
-    return int(np.clip(6_000_000 // n_leaves, 16, 128))
+MEASURES_CATEGORY_BYTES, MEASURES_EDGE_BYTES = 60, 30  # the counts and the ancestors that the measures keep
+GRAPH_LEAF_BYTES = 30  # the graph that is descended, for each leaf of a tree
+EXAMPLE_BYTES = 20  # which documents and categories a source is fitted on, with their counts
+FEATURE_TABLE_BYTES = 16  # the features' ids and idf, on their way to the store
+CANDIDATE_BYTES = 80  # a held-out document's candidate, its logit and the steps to a threshold; not its inputs
 
 
 def n_candidates_for(facts: CorpusFacts, settings: Settings) -> int:
@@ -78,9 +79,7 @@ class TrainingBudget:
     def centroid_values(self) -> int:
         facts, settings = self.facts, self.settings
         is_needed = settings.graph == "reshaped" or settings.learned_trees > 0 or settings.centroids
-        return is_needed * min(
-            facts.n_leaves * centroid_length(facts.n_leaves), facts.longest_document * facts.n_labels
-        )
+        return is_needed * evidence.centroid_values(facts)
 
     @property
     def centroid_thread_bytes(self) -> int:
@@ -97,39 +96,79 @@ class TrainingBudget:
         return NONZERO_BYTES * self.centroid_values + tables + 60 * facts.n_categories + self.reader_bytes
 
     @property
+    def smallest_pool_bytes(self) -> int:
+        """Room for the documents of any one centroid."""
+        return STREAM_BYTES + NONZERO_BYTES * min(self.facts.n_nonzeros, SAMPLE_DOCUMENTS * self.facts.longest_document)
+
+    @property
     def layout_bytes(self) -> int:
         """The least with which the forest can be chosen and measured."""
         facts, n_values = self.facts, self.centroid_values
         tables = 30 * max(facts.n_features, facts.n_documents) + self.reader_bytes
         graph = self.taxonomy_bytes + 80 * facts.n_categories + 50 * facts.n_edges
-        smallest_pool = 8 * MB + NONZERO_BYTES * min(facts.n_nonzeros, SAMPLE_DOCUMENTS * facts.longest_document)
         clustering = (
             2 * NONZERO_BYTES * n_values
             + (LANE_BYTES + 24) * min(facts.n_features, n_values)
             + 160 * facts.n_categories
         )
-        return max(tables, graph, self.centroid_bytes + smallest_pool, clustering) if n_values else max(tables, graph)
+        return (
+            max(tables, graph, self.centroid_bytes + self.smallest_pool_bytes, clustering)
+            if n_values
+            else max(tables, graph)
+        )
+
+    @property
+    def kinds(self) -> list[evidence.Kind]:
+        return evidence.kinds_for(self.settings, self.facts.text is not None)
+
+    @property
+    def most_candidates(self) -> int:
+        """The most labels that all sources propose for one document."""
+        return evidence.most_candidates(self.kinds, n_candidates_for(self.facts, self.settings))
+
+    @property
+    def described_bytes(self) -> int:
+        """One held-out document's candidates, with their inputs in 16 bits."""
+        return self.most_candidates * (4 + 2 * evidence.n_inputs_of(self.kinds))
+
+    @property
+    def n_held(self) -> int:
+        return min(most_held(self.facts, self.settings), self.facts.n_documents) * (self.settings.rule == "calibrated")
+
+    @property
+    def examining_bytes(self) -> int:
+        return evidence.examining_bytes(self.kinds)
 
     @property
     def fitting_bytes(self) -> int:
-        """The tables of the last phase, which fits the decision rule and scores the documents left out."""
-        facts = self.facts
-        candidates = min(most_held(facts, self.settings), facts.n_documents) * n_candidates_for(facts, self.settings)
-        scoring = self.taxonomy_bytes + 60 * facts.n_categories + 30 * facts.n_edges if self.settings.holdout else 0
-        fitting = 200 * candidates if self.settings.rule == "calibrated" else 0
-        fitting += self.settings.centroids * (NONZERO_BYTES * self.centroid_values + 8 * facts.n_categories)
-        return self.reader_bytes + 30 * facts.n_leaves * (1 + self.settings.learned_trees) + fitting + scoring
+        """What stays through the last phase, which fits the evidence and the rule, and scores `--holdout`."""
+        facts, settings = self.facts, self.settings
+        measures = MEASURES_CATEGORY_BYTES * facts.n_categories + MEASURES_EDGE_BYTES * facts.n_edges
+        graph = GRAPH_LEAF_BYTES * facts.n_leaves * (1 + settings.learned_trees)
+        sources = sum(kind.memory(facts, self.taxonomy_bytes).stored_bytes for kind in self.kinds)
+        examples = self.taxonomy_bytes + EXAMPLE_BYTES * (facts.n_documents + facts.n_categories)
+        held = self.n_held * self.described_bytes
+        return self.reader_bytes + graph + sources + examples + held + measures * (settings.holdout > 0)
+
+    @property
+    def beside_centroids_bytes(self) -> int:
+        """What the last phase holds while it sums the centroids anew."""
+        return self.fitting_bytes - self.reader_bytes - NONZERO_BYTES * self.centroid_values
 
     @property
     def least_finishing_bytes(self) -> int:
+        """The least for the last phase, whose steps take turns: fitting a source, ranking, and fitting the rule."""
         facts = self.facts
         if self.settings.rule != "calibrated" and not self.settings.holdout:
-            return 16 * facts.n_features + self.reader_bytes
-        return (
-            self.fitting_bytes
-            + searcher_bytes(facts.n_features, facts.n_categories, facts.n_features)
-            + self.reader_bytes
-        )
+            return FEATURE_TABLE_BYTES * facts.n_features + self.reader_bytes
+        searcher = searcher_bytes(facts.n_features, facts.n_categories, facts.n_features)
+        steps = [
+            searcher + self.examining_bytes + self.reader_bytes,
+            CANDIDATE_BYTES * self.n_held * self.most_candidates,
+        ]
+        steps += [kind.memory(facts, self.taxonomy_bytes).fitting_bytes for kind in self.kinds]
+        centroids = self.beside_centroids_bytes + self.centroid_bytes + self.smallest_pool_bytes
+        return max(self.fitting_bytes + max(steps), centroids * self.settings.centroids)
 
     @property
     def finishing_bytes(self) -> int:
@@ -141,6 +180,7 @@ class TrainingBudget:
         """The most memory held before and after solving."""
         pool = self.corpus_bytes + 16 * self.facts.n_documents + MAX_READERS * self.centroid_thread_bytes
         centroids = self.centroid_bytes + pool if self.centroid_values else 0
+        centroids += self.settings.centroids * self.beside_centroids_bytes
         others = self.kept_bytes + max(self.layout_bytes, self.fitting_bytes + self.finishing_bytes)
         return max(COMPILE_BYTES, self.resident_bytes + min(self.working_bytes, max(centroids, others)))
 

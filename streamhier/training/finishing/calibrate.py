@@ -1,121 +1,124 @@
-"""Fitting the decision rule on held-out documents: probabilities, thresholds, and precision at each cut."""
+"""Fitting the decision rule on documents that the model has not seen: probabilities, and where to cut them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from streamhier.kernels.calibration import BATCH, FROM_INPUTS, N_NETWORK_ROWS, fit_network, rank_by_probability
-from streamhier.kernels.descent import Best, Overrides
-from streamhier.prediction.pruning import ranks_of
-from streamhier.prediction.ranker import Ranker, ranking_of
-from streamhier.sparse import I32, LANES, Bools, F32Matrix, Lists, Ranking, Rows, group_by, only_items, owners_of
-from streamhier.store.group import GroupReader
+from streamhier.evidence.budget import KINDS, most_candidates
+from streamhier.evidence.network import fitted_network, logits_of_packed, packed, rescaled
+from streamhier.evidence.source import Batch
+from streamhier.prediction.choice import Selection
+from streamhier.prediction.predictor import Predictor
+from streamhier.prediction.ranker import Ranker, likeliest
+from streamhier.sparse import F32, I16, Bools, Documents, Lists, offsets_of, owners_of
 from streamhier.store.model import Calibration
-from streamhier.store.segments import held_outputs
+from streamhier.store.network import Network
+from streamhier.training.finishing.thresholds import best_thresholds, precision_curve
 
-N_EPOCHS = 6
-MIN_STEPS = 2000
-DECAY = 5.0  # on the summed log loss
-THRESHOLDS = np.arange(1, 100) / 100
-MIN_HITS = 100
-MIN_LABELS = 30  # above a cut, before its precision means anything
-SHORTFALL = 0.03  # of a promised precision
-SURENESS = 2.5  # standard errors between the measured precision and that shortfall
+MIN_HITS = 50  # true labels among the candidates
+FEW_HITS = 5000  # with fewer, a network flatters the documents that it was fitted on
+N_PARTS = 3  # of the documents, when each is scored by a network that was fitted on the others
+SLOPE_PULL = 10.0  # towards leaving the logits' scale as it is, against the summed log loss
+N_NEWTON_STEPS = 25
 
 
-def overrides_for(segments: list[GroupReader], documents: I32) -> Overrides:
-    """The outputs that tasks gave these ascending held-out documents before they trained on them."""
-    return Overrides(*held_outputs(segments, documents))
+class Described(NamedTuple):
+    candidates: Lists  # of some documents
+    inputs: I16  # packed, with a row for each candidate
 
 
-def held_candidates(
-    segments: list[GroupReader], document_counts: I32, n_shared: int, ranker: Ranker, documents: I32, rows: Rows
-) -> tuple[Best, F32Matrix]:
-    """The labels that these held-out documents would have got unseen, and the network's inputs for each."""
-    rows = only_items(rows, rows.features < n_shared)
-    if ranker.model.settings.weighting != "none":
-        owners = owners_of(rows.offsets)
-        rows.values[:] /= np.sqrt(np.bincount(owners, np.square(rows.values)).clip(1e-30))[owners]
-    proposals = ranker.propose(rows, overrides_for(segments, documents))
-    merged = ranker.merge(proposals)
-    return merged, ranker.describe(rows, proposals, merged, document_counts)
+def described(ranker: Ranker, batch: Batch) -> list[Described]:
+    return [Described(candidates, packed(inputs)) for candidates, inputs in ranker.examine(batch)]
 
 
-def calibrate(parts: Iterator[tuple[Best, F32Matrix]], truth: Lists, seed: int) -> Calibration | None:
-    """`parts` come from `held_candidates`, and `truth` has their documents' labels.
+def joined_lists(parts: list[Lists]) -> Lists:
+    counts = np.concatenate([np.diff(part.offsets) for part in parts])
+    return Lists(offsets_of(counts), np.concatenate([part.items for part in parts]))
 
-    There is nothing to fit if hardly any true label was found, as when each label has one document.
+
+class Candidates:
+    """The candidates of labelled documents, up to a number for which memory is reserved but not touched."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.n_candidates = capacity, 0
+        self.names: tuple[str, ...] = ()
+        self.table = np.empty((0, 0), np.int16)
+        self.found: list[Lists] = []
+        self.labels: list[Lists] = []
+
+    def add(self, names: tuple[str, ...], parts: Iterable[Described], labels: Lists) -> None:
+        """Add some documents' candidates, whose inputs have these names, and the documents' true labels."""
+        if not self.names:
+            self.names, self.table = names, np.empty((self.capacity, len(names)), np.int16)
+        for candidates, inputs in parts:
+            self.table[self.n_candidates : self.n_candidates + len(inputs)] = inputs
+            self.n_candidates += len(inputs)
+            self.found.append(candidates)
+        self.labels.append(labels)
+
+
+def hits_of(said: Lists, truth: Lists) -> Bools:
+    """Return, for each label that was said, whether it is true."""
+    pairs = np.append(np.sort((owners_of(truth.offsets).astype(np.int64) << 32) + truth.items), -1)
+    wanted = (owners_of(said.offsets).astype(np.int64) << 32) + said.items
+    return pairs[np.searchsorted(pairs[:-1], wanted)] == wanted
+
+
+def calibrate(gathered: Candidates, n_labels: int, seed: int, kept: Network | None = None) -> Calibration | None:
+    """Return the calibration for rankings of `n_labels`, or None if hardly any true label is among the candidates.
+
+    A network that is `kept` takes the gathered inputs. Only its scale and bias are fitted, so its order stays.
     """
-    candidates, described = zip(*parts, strict=True)
-    merged, inputs = Best(*map(np.concatenate, zip(*candidates, strict=True))), np.concatenate(described)
-    del candidates, described
-    is_true = hits_of(ranking_of(merged), truth)
+    candidates, truth = joined_lists(gathered.found), joined_lists(gathered.labels)
+    inputs, is_true = gathered.table[: gathered.n_candidates], hits_of(candidates, truth)
     if is_true.sum() < MIN_HITS:
         return None
-    network = fitted_network(inputs, is_true, seed)
-    rank_by_probability(network, inputs, merged)
-    ranking = ranking_of(merged)
-    is_true = hits_of(ranking, truth)
-    return Calibration(network, best_thresholds(ranking, is_true, truth), *precision_curve(ranking, is_true))
+    network = kept or fitted_network(gathered.names, inputs, is_true, np.arange(len(inputs), dtype=np.int32), seed)
+    logits = logits_of_packed(network, inputs)
+    if kept is None and is_true.sum() < FEW_HITS:
+        parts = owners_of(candidates.offsets) % N_PARTS
+        for part in range(N_PARTS):
+            others = fitted_network(
+                gathered.names, inputs, is_true, np.flatnonzero(parts != part).astype(np.int32), seed
+            )
+            logits[parts == part] = logits_of_packed(others, inputs)[parts == part]
+    slope, shift = logistic_fit(logits, is_true)
+    ranking = likeliest(candidates, np.float32(slope) * logits + np.float32(shift), n_labels)
+    is_true = hits_of(Lists(ranking.offsets, ranking.categories), truth)
+    thresholds, (cuts, precisions) = best_thresholds(ranking, is_true, truth), precision_curve(ranking, is_true)
+    return Calibration(rescaled(network, slope, shift), thresholds, cuts, precisions)
 
 
-def hits_of(ranking: Ranking, truth: Lists) -> Bools:
-    said = (owners_of(ranking.offsets).astype(np.int64) << 32) + ranking.categories
-    return np.isin(said, (owners_of(truth.offsets).astype(np.int64) << 32) + truth.items)
+def recalibrated(
+    predictor: Predictor, labelled: Iterable[tuple[Documents, Lists]], n_documents: int
+) -> Calibration | None:
+    """Return a calibration that is fitted on batches of new documents and their labels, or None if too few are found.
 
-
-def fitted_network(inputs: F32Matrix, is_true: Bools, seed: int) -> F32Matrix:
-    network = np.random.default_rng(seed).normal(0, 0.2, (N_NETWORK_ROWS, LANES)).astype(np.float32)
-    network[FROM_INPUTS] = 0
-    network[FROM_INPUTS, :2] = -3, 2  # begin near the path score itself
-    n_steps = max(MIN_STEPS, N_EPOCHS * len(inputs) // BATCH)
-    fit_network(network, inputs, is_true, n_steps, DECAY / len(inputs), np.array([seed], np.uint64))
-    return network
-
-
-def best_thresholds(ranking: Ranking, is_true: Bools, truth: Lists) -> dict[str, float]:
-    """For each kind of F1, the threshold that maximises it when each document keeps its best label."""
-    bins = np.searchsorted(THRESHOLDS, np.where(ranks_of(ranking) == 0, 1, ranking.scores), "right")
-    labels, true_labels = np.unique(truth.items, return_inverse=True)
-    label_of = np.where(np.isin(ranking.categories, labels), np.searchsorted(labels, ranking.categories), len(labels))
-    groupings = {  # each candidate's group, and each group's true labels
-        "micro-f1": (np.zeros(len(bins), np.int64), np.array([len(truth.items)])),
-        "macro-f1": (label_of, np.bincount(true_labels)),
-        "example-f1": (owners_of(ranking.offsets), np.diff(truth.offsets)),
-    }
-    members = group_by(bins, np.arange(len(bins)), len(THRESHOLDS) + 1)
-
-    def best_threshold(groups: np.ndarray, n_true: np.ndarray) -> float:
-        n_said, n_hits, curve = np.zeros(len(n_true) + 1), np.zeros(len(n_true) + 1), np.empty(len(THRESHOLDS))
-        for place in range(len(THRESHOLDS), 0, -1):
-            added = members.items[members.offsets[place] : members.offsets[place + 1]]
-            np.add.at(n_said, groups[added], 1.0)
-            np.add.at(n_hits, groups[added[is_true[added]]], 1.0)
-            curve[place - 1] = np.mean(2 * n_hits[:-1] / (n_said[:-1] + n_true))
-        window = np.ones(9)  # the top is flat, so a smooth curve finds its middle and not its noise
-        smooth = np.convolve(curve, window, "same") / np.convolve(np.ones(len(curve)), window, "same")
-        return float(np.median(THRESHOLDS[smooth >= smooth.max() - 1e-9]))
-
-    return {measure: best_threshold(*grouping) for measure, grouping in groupings.items()}
-
-
-def precision_curve(ranking: Ranking, is_true: Bools) -> tuple[np.ndarray, np.ndarray]:
-    """Descending cuts, and the precision that can be promised for the labels from each up.
-
-    That is their precision less its standard error. Where they are few, it is lower still, so that new documents
-    hardly ever miss it by SHORTFALL. That bound counts documents, since one document's labels err together.
+    There are at most `n_documents`. A model that has a network keeps its order of labels. A true label that the model
+    lacks may have any number from that of its categories up.
     """
-    order = np.argsort(-ranking.scores, kind="stable")
-    scores, places = ranking.scores[order], np.geomspace(min(MIN_LABELS, len(order)), len(order), 1000).astype(int)
-    cuts = np.unique(scores[places.clip(1) - 1])[::-1].copy()
-    n_said = np.searchsorted(-scores, -cuts, "right")
-    n_documents = np.searchsorted(np.sort(-ranking.scores[ranks_of(ranking) == 0]), -cuts, "right")
-    precisions = np.cumsum(is_true[order])[n_said - 1] / n_said
-    usual = precisions - np.sqrt(precisions * (1 - precisions) / n_said)
-    return cuts, np.minimum(usual, wilson_bound(precisions, n_documents) + SHORTFALL).astype(np.float32)
+    model, evidence, ranker = predictor.model, predictor.evidence, predictor.ranker_for(Selection())
+    kinds = [kind for kind in KINDS if kind.name in model.evidence]
+    gathered = Candidates(n_documents * most_candidates(kinds, model.n_candidates))
+    for documents, labels in labelled:
+        batch = ranker.descend(predictor.rows_of(documents), documents.texts)
+        gathered.add(evidence.inputs, described(ranker, batch), labels)
+    return calibrate(gathered, model.n_candidates, model.settings.seed, evidence.network) if gathered.labels else None
 
 
-def wilson_bound(shares: np.ndarray, n_trials: np.ndarray) -> np.ndarray:
-    """The lower end of each share's score interval (Wilson, 1927)."""
-    pull = SURENESS**2 / n_trials
-    return (shares + pull / 2 - np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)) / (1 + pull)
+def logistic_fit(logits: F32, is_true: Bools) -> tuple[float, float]:
+    """Return the positive slope and the shift that make the logits likeliest (Platt, 1999), by Newton's method."""
+    slope, shift = 1.0, 0.0
+    for _ in range(N_NEWTON_STEPS):
+        chances = 0.5 + 0.5 * np.tanh((slope * logits.astype(np.float64) + shift) / 2)
+        errors, spreads = chances - is_true, chances * (1 - chances)
+        by_slope, by_shift = (errors * logits).sum() + SLOPE_PULL * (slope - 1), errors.sum()
+        first, mixed, last = (spreads * logits**2).sum() + SLOPE_PULL, (spreads * logits).sum(), spreads.sum() + 1e-3
+        step = np.array([last * by_slope - mixed * by_shift, first * by_shift - mixed * by_slope])
+        step /= first * last - mixed**2
+        step /= max(1.0, 4 * abs(step[0]), abs(step[1]))  # a long step may overshoot
+        slope, shift = max(0.05, slope - float(step[0])), shift - float(step[1])
+        if np.abs(step).max() < 1e-3:
+            break
+    return slope, shift

@@ -10,7 +10,7 @@ from streamhier.progress import Progress
 from streamhier.store.generations import GenerationWriter
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
-from streamhier.store.model import Model, read_centroids, write_model
+from streamhier.store.model import Model, write_model
 from streamhier.store.segments import open_segment, task_records
 from streamhier.store.weights import tasks_of, weights_in
 from streamhier.training.budget import n_candidates_for
@@ -33,7 +33,7 @@ def fitted_model(
         context.space.idf,
         context.document_counts,
         n_candidates_for(context.corpus.facts, context.settings),
-        read_centroids(layout),
+        evidence={},
         calibration=None,
     )
     trim_heap()

@@ -11,79 +11,146 @@ from typing import TypeVar
 import numpy as np
 
 from streamhier.evaluation.measures import Measures
+from streamhier.evidence.sources import Evidence, fit_sources, refit_sources
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.kernels.descent import Overrides
 from streamhier.prediction.budget import WEIGHT_BYTES, document_bytes, searcher_bytes
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.pruning import cut_short, pruned
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.progress import Progress
-from streamhier.sparse import I32, Rows, offsets_of, spans_within
+from streamhier.sparse import I32, Bools, Rows, Strings, offsets_of, only_items, owners_of, spans_within
 from streamhier.store.group import GroupReader
-from streamhier.store.model import Model
+from streamhier.store.model import Arrays, Model
+from streamhier.store.segments import held_outputs
 from streamhier.training.budget import NONZERO_BYTES
 from streamhier.training.context import Context
-from streamhier.training.finishing.calibrate import calibrate, held_candidates
+from streamhier.training.finishing.calibrate import Candidates, Described, calibrate, described
+from streamhier.training.finishing.examples import CorpusExamples, joined_strings, kinds_of
 
 Result = TypeVar("Result")
+Work = Callable[[Ranker, I32, Rows, Strings | None], Result]
+
+NO_DOCUMENTS = np.empty(0, np.int32)
+UNUSED_SHARE = 0.1  # a vocabulary is open if it has this many unused categories for each that one document has
 
 
 class Rankers:
     """As many rankers as the threads and the memory allow. How documents are dealt to them changes no result."""
 
-    def __init__(self, context: Context, model: Model) -> None:
-        self.rows, budget, offsets = context.rows, context.budget, model.tasks.offsets
+    def __init__(self, context: Context, model: Model, examples: CorpusExamples, is_allowed: Bools) -> None:
+        self.rows, self.examples, budget, offsets = context.rows, examples, context.budget, model.tasks.offsets
         each = searcher_bytes(len(model.idf), len(model.document_counts), int(np.diff(offsets).max(initial=0)))
+        each += budget.examining_bytes
         n_rankers = int(np.clip(budget.finishing_bytes // (each + 2 * budget.reader_bytes), 1, context.n_threads))
         room = budget.finishing_bytes - n_rankers * (each + budget.reader_bytes)
-        loads = WEIGHT_BYTES * offsets[-1] < room // 2
-        graph, loaded = graph_of(model, None), LoadedWeights.of(model, n_rankers) if loads else None
+        loaded = LoadedWeights.of(model, n_rankers) if WEIGHT_BYTES * offsets[-1] < room // 2 else None
+        graph, self.evidence = graph_of(model, is_allowed & (model.document_counts > 0)), Evidence(model)
         self.batch_bytes = max(room // 2 // n_rankers, budget.reader_bytes // 2)
-        self.rankers = [Ranker(Searcher(model, graph, loaded), model.n_candidates) for _ in range(n_rankers)]
+        self.rankers = [
+            Ranker(Searcher(model, graph, loaded), self.evidence, is_allowed, model.n_candidates)
+            for _ in range(n_rankers)
+        ]
         self.document_bytes = document_bytes(model.n_candidates, self.rankers[0].beam, len(model.forest.roots))
+        self.reads_text = any(kind.reads_text for kind in kinds_of(context))
 
-    def map(self, work: Callable[[Ranker, I32, Rows], Result], documents: I32, extra_bytes: int) -> Iterator[Result]:
-        """`work` on batches of the documents, in their order. It takes `extra_bytes` more for each document."""
+    def map(self, work: Work[Result], documents: I32, extra_bytes: int) -> Iterator[Result]:
+        """Yield `work` on batches of the documents, in their order. It takes `extra_bytes` more for each document."""
         sizes = NONZERO_BYTES * self.rows.lengths[documents].astype(np.int64) + self.document_bytes + extra_bytes
+        if self.reads_text:
+            sizes += 2 * self.rows.corpus.text_lengths()[documents]
         capacity = min(self.batch_bytes, int(sizes.sum()) // len(self.rankers) + int(sizes.max()))
         batches = (documents[start:stop] for start, stop in spans_within(offsets_of(sizes), capacity))
 
         def run(ranker: Ranker, batch: I32) -> Result:
-            return work(ranker, batch, self.rows.load(batch, 1).rows)
+            texts = joined_strings(list(self.examples.texts(batch))) if self.reads_text else None
+            return work(ranker, batch, self.rows.load(batch, 1).rows, texts)
 
         with ThreadPoolExecutor(len(self.rankers)) as threads:
             while some := list(islice(batches, len(self.rankers))):
                 yield from threads.map(run, self.rankers, some)
 
 
+def held_candidates(
+    segments: list[GroupReader], n_shared: int, ranker: Ranker, documents: I32, rows: Rows, texts: Strings | None
+) -> list[Described]:
+    """Return the candidates that these held-out documents would have got unseen, with their inputs."""
+    rows = only_items(rows, rows.features < n_shared)
+    if ranker.model.settings.weighting != "none":
+        owners = owners_of(rows.offsets)
+        rows.values[:] /= np.sqrt(np.bincount(owners, np.square(rows.values)).clip(1e-30))[owners]
+    return described(ranker, ranker.descend(rows, texts, Overrides(*held_outputs(segments, documents))))
+
+
+def allowed_when_held(taxonomy: Taxonomy, all_counts: I32, seen_counts: I32, seed: int) -> Bools:
+    """Return the categories that a held-out document may be given by a model that saw `seen_counts` documents.
+
+    A vocabulary that was made from the corpus's labels has a label only because some document does. There a match of
+    an unseen label would always be right, so such labels are hidden, as they would be without their documents.
+    """
+    is_allowed, draws = ~taxonomy.is_deprecated, np.random.default_rng(seed).random(taxonomy.n_categories)
+    has_children = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+    for is_among in (is_allowed & has_children, is_allowed & ~has_children):
+        n_unused, n_single = (np.count_nonzero(is_among & (all_counts == count)) for count in (0, 1))
+        is_allowed[is_among & (seen_counts == 0) & (all_counts > 0) & (draws * UNUSED_SHARE * n_single >= n_unused)] = 0
+    return is_allowed
+
+
+def gather_held(
+    context: Context, model: Model, segments: list[GroupReader], taxonomy: Taxonomy
+) -> tuple[Candidates, dict[str, Arrays], I32]:
+    """Return the held-out documents' candidates, each from sources that were fitted without its fold.
+
+    The sources of the last fold come with them, and the documents that those were fitted on.
+    """
+    held, codes, kinds = context.roles.held, context.roles.codes, kinds_of(context)
+    extra_bytes = math.ceil(3 * sum(segment.n_bytes("held") for segment in segments) / len(held))
+    extra_bytes += context.budget.described_bytes
+    gathered, fitted, fitted_on = Candidates(len(held) * context.budget.most_candidates), None, NO_DOCUMENTS
+    for fold in (held[codes[held] == code] for code in np.unique(codes[held])):
+        examples = CorpusExamples(context, taxonomy, fold)
+        fitted = fit_sources(kinds, examples) if fitted is None else refit_sources(fitted, fitted_on, examples)
+        counts, fitted_on = examples.document_counts, examples.documents
+        is_allowed = allowed_when_held(taxonomy, model.document_counts, counts, model.settings.seed)
+        rankers = Rankers(context, replace(model, evidence=fitted, document_counts=counts), examples, is_allowed)
+        parts = rankers.map(partial(held_candidates, segments, context.space.n_shared), fold, extra_bytes)
+        gathered.add(rankers.evidence.inputs, (one for part in parts for one in part), examples.labels(fold))
+        del rankers, parts
+    return gathered, fitted or {}, fitted_on
+
+
 def fit_and_score(
     context: Context, model: Model, segments: list[GroupReader], progress: Progress
 ) -> tuple[Model, dict[str, float] | None]:
-    """The model with its decision rule fitted, and its measures on the documents that `--holdout` left out."""
-    held, left_out = context.roles.held, context.roles.left_out
-    if not len(held) and not len(left_out):
+    """Return the model with its evidence and decision rule, and its measures on what `--holdout` left out."""
+    held, left_out, kinds = context.roles.held, context.roles.left_out, kinds_of(context)
+    if model.settings.rule != "calibrated" and not len(left_out):
         return model, None
-    rankers = Rankers(context, model)
+    taxonomy, fitted = context.corpus.taxonomy(), None
     if len(held):
         progress.start("Fitting the decision rule")
-        truth = context.rows.pieces.labels_of(held)
-        # A document's own label must not count towards how common that label is: the count would give it away.
-        counts = model.document_counts - np.bincount(truth.items, minlength=len(model.document_counts))
-        overrides_bytes = math.ceil(3 * sum(segment.n_bytes("held") for segment in segments) / len(held))
-        parts = rankers.map(
-            partial(held_candidates, segments, counts.astype(np.int32), context.space.n_shared), held, overrides_bytes
+        gathered, fitted, fitted_on = gather_held(context, model, segments, taxonomy)
+        model = replace(model, calibration=calibrate(gathered, model.n_candidates, model.settings.seed))
+        del gathered
+    if model.settings.rule == "calibrated" and model.calibration is None:
+        progress.warn(
+            "The scores of this model are not calibrated: there are too few documents, or too few labels recur. "
+            f"They rank labels but are no probabilities, and labels are cut at {model.settings.threshold}."
         )
-        model = replace(model, calibration=calibrate(parts, truth, model.settings.seed))
+    examples = CorpusExamples(context, taxonomy, NO_DOCUMENTS)
+    fitted = fit_sources(kinds, examples) if fitted is None else refit_sources(fitted, fitted_on, examples)
+    model = replace(model, evidence=fitted)
     if not len(left_out):
         return model, None
 
     progress.start("Scoring the documents left out", len(left_out))
-    for ranker in rankers.rankers:
-        ranker.model = model
-    cut, measures, done = Cut.of(Selection(), model), Measures(context.corpus.taxonomy()), 0
-    rankings = rankers.map(lambda ranker, _, rows: (cut_short(ranker.rank(rows), cut), None), left_out, 0)
+    rankers = Rankers(context, model, examples, ~taxonomy.is_deprecated)
+    cut, measures, done = Cut.of(Selection(), model), Measures(taxonomy), 0
+    rankings = rankers.map(lambda ranker, _, rows, texts: (cut_short(ranker.rank(rows, texts), cut), None), left_out, 0)
     for ranking, _ in pruned(rankings, cut, context.scratch):
         documents = left_out[done : done + len(ranking.offsets) - 1]
-        measures.add(context.rows.pieces.labels_of(documents), ranking)
+        measures.add(examples.labels(documents), ranking)
         done += len(documents)
         progress.advance(len(documents))
     return model, measures.result()

@@ -5,27 +5,27 @@ from itertools import pairwise
 
 import numpy as np
 
+from streamhier.evidence.budget import centroid_length
 from streamhier.kernels.clusters import first_documents, write_centroids
-from streamhier.sparse import I32, I64, Lists, Rows, offsets_of, spans_within
-from streamhier.training.budget import MAX_READERS, NONZERO_BYTES, SAMPLE_DOCUMENTS, TrainingBudget, centroid_length
+from streamhier.sparse import I32, I64, Bools, Lists, Rows, offsets_of, spans_within
+from streamhier.training.budget import MAX_READERS, NONZERO_BYTES, SAMPLE_DOCUMENTS, TrainingBudget
 from streamhier.training.documents.postings import LabelDocuments
-from streamhier.training.documents.roles import Roles
 from streamhier.training.documents.rows import TrainingRows
 
 
 def label_centroids(
     corpus_rows: TrainingRows,
-    roles: Roles,
+    is_preferred: Bools,
     labelled: LabelDocuments,
     labels: I32,
     budget: TrainingBudget,
     n_threads: int,
 ) -> Rows:
-    """Return a row for each of the labels. Held-out documents shape it only where the label has no others."""
+    """Return a row for each of the labels. A document that is not preferred shapes it only if no other does."""
     starts, stops = labelled.spans_of(labels)
     n_sampled = int(np.minimum(stops - starts, SAMPLE_DOCUMENTS).sum())
     samples = Lists(np.zeros(len(labels) + 1, np.int64), np.empty(n_sampled, np.int32))
-    first_documents(labelled.file.descriptor, starts, stops, ~roles.is_held, SAMPLE_DOCUMENTS, samples)
+    first_documents(labelled.file.descriptor, starts, stops, is_preferred, SAMPLE_DOCUMENTS, samples)
     documents = samples.items[: samples.offsets[-1]]
     sizes = np.add.reduceat(corpus_rows.lengths[documents], samples.offsets[:-1], dtype=np.int64)
     length = centroid_length(corpus_rows.corpus.facts.n_leaves)

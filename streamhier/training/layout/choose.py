@@ -5,7 +5,7 @@ import numpy as np
 from streamhier.hierarchy.forest import Forest
 from streamhier.hierarchy.given import graph_over
 from streamhier.progress import Progress
-from streamhier.sparse import I32, Rows, offsets_of
+from streamhier.sparse import I32, offsets_of
 from streamhier.store.corpus import Corpus
 from streamhier.training.budget import TrainingBudget
 from streamhier.training.documents.postings import LabelDocuments
@@ -24,19 +24,19 @@ def choose_forest(
     budget: TrainingBudget,
     n_threads: int,
     progress: Progress,
-) -> tuple[Forest, Rows | None]:
-    """Return the forest and, if the model is to keep them, each category's centroid."""
+) -> Forest:
+    """Return the forest that the settings ask for."""
     settings, labels, n_categories = budget.settings, labelled.labels, labelled.n_categories
     parents, children = rows.corpus.taxonomy().acyclic_edges()
     if settings.graph == "reshaped":
         parents, children = smallest_parents(parents, children, documents_under_categories(rows.corpus, labelled))
     forests = [graph_over(parents, children, labels, n_categories)]
     del parents, children
-    if not budget.centroid_values:
-        return forests[0], None
+    if settings.graph == "given" and not settings.learned_trees:
+        return forests[0]
 
     progress.start("Shaping the graph")
-    centroids = label_centroids(rows, roles, labelled, labels, budget, n_threads)
+    centroids = label_centroids(rows, ~roles.is_held, labelled, labels, budget, n_threads)
     seeds = np.random.default_rng(settings.seed).integers(2**63, size=1 + settings.learned_trees).tolist()
 
     def reshaper(tree: Forest) -> Reshaper:
@@ -46,11 +46,7 @@ def choose_forest(
         forests = [reshaper(forests[0]).reshape(seeds[0])]
     if settings.learned_trees:
         forests += map(reshaper(graph_over(NO_EDGES, NO_EDGES, labels, n_categories)).reshape, seeds[1:])
-    if not settings.centroids:
-        return Forest.join(forests), None
-    lengths, used = np.zeros(n_categories, np.int64), slice(centroids.offsets[-1])
-    lengths[labels] = np.diff(centroids.offsets)
-    return Forest.join(forests), Rows(offsets_of(lengths), centroids.features[used], centroids.values[used])
+    return Forest.join(forests)
 
 
 def documents_under_categories(corpus: Corpus, labelled: LabelDocuments) -> np.ndarray:

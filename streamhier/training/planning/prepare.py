@@ -9,12 +9,11 @@ import numpy as np
 from streamhier.config import Settings
 from streamhier.hierarchy.forest import Forest
 from streamhier.progress import Progress
-from streamhier.sparse import Rows
 from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupWriter, committed
 from streamhier.store.location import Location
 from streamhier.store.manifest import digest_of
-from streamhier.store.model import read_forest, write_centroids, write_forest
+from streamhier.store.model import read_forest, write_forest
 from streamhier.training.budget import TrainingBudget
 from streamhier.training.context import Context
 from streamhier.training.documents.postings import ForestIndex, LabelDocuments
@@ -57,12 +56,11 @@ def prepare(
         forest = read_forest(layout)
         index, plan = ForestIndex(forest, labelled), Plan(*(layout.get(f"plan/{field.name}") for field in fields(Plan)))
     else:
-        forest, centroids = choose_forest(rows, roles, labelled, budget, n_threads, progress)
+        forest = choose_forest(rows, roles, labelled, budget, n_threads, progress)
         index = ForestIndex(forest, labelled)
         plan = Plan.of(forest, index, rows.lengths, budget)
         if work:
-            write_layout(work.child("layout"), forest, centroids, plan, time.perf_counter() - started)
-        del centroids
+            write_layout(work.child("layout"), forest, plan, time.perf_counter() - started)
     keys, digests = node_keys_of(forest, category_keys(corpus)), document_digests(corpus, forest, labelled)
     return Context(
         settings=settings,
@@ -82,10 +80,9 @@ def prepare(
     )
 
 
-def write_layout(location: Location, forest: Forest, centroids: Rows | None, plan: Plan, seconds: float) -> None:
+def write_layout(location: Location, forest: Forest, plan: Plan, seconds: float) -> None:
     with GroupWriter(location) as group:
         write_forest(group, forest)
-        write_centroids(group, centroids)
         for field in fields(Plan):
             group.put(f"plan/{field.name}", getattr(plan, field.name))
         group.commit("layout", {"seconds": round(seconds, 3)}, durable=False)

@@ -1,0 +1,24 @@
+"""Centroids as evidence: how like the sum of a label's documents a document is."""
+
+from streamhier.evidence.source import Batch, Examples, Findings, Source
+from streamhier.kernels.candidates import describe_likeness
+from streamhier.sparse import I32, F32Matrix, Lists, Rows
+from streamhier.store.model import Arrays
+
+
+class Centroids(Source):
+    inputs = ("cosine", "share_of_best")
+
+    def __init__(self, arrays: Arrays, document_counts: I32, n_features: int) -> None:
+        super().__init__(arrays, document_counts, n_features)
+        self.centroids = Rows(**arrays)
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Arrays:
+        return examples.centroids()._asdict()
+
+    def examine(self, batch: Batch) -> Findings:
+        def describe(candidates: Lists, inputs: F32Matrix) -> None:
+            describe_likeness(candidates, batch.rows, self.centroids, batch.zeros.floats(self.n_features), inputs)
+
+        return Findings(None, describe)

@@ -1,0 +1,183 @@
+"""Names as evidence: whether a text has a category's names, and how often such a match was right in training."""
+
+from array import array
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamhier.evidence.budget import LONGEST_TEXT, NAMES, SLICE_BYTES
+from streamhier.evidence.source import Batch, Examples, Findings, Source, Zeros
+from streamhier.evidence.words import (
+    beginnings,
+    first_parents,
+    hits_of,
+    lexicon_of,
+    names_to_match,
+    without_qualifier,
+    words_of,
+)
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.kernels.descent import empty_best
+from streamhier.kernels.name_inputs import COVERAGE, GRAM_BITS, N_MATCH_COLUMNS, describe_names
+from streamhier.kernels.names import (
+    MATCHED,
+    N_CONTEXTS,
+    N_STATES,
+    RIGHT,
+    NameIndex,
+    Records,
+    Texts,
+    choose_keys,
+    count_matches,
+    propose_names,
+)
+from streamhier.kernels.words import Lexicon
+from streamhier.sparse import I32, F32Matrix, I32Matrix, Lists, Strings, group_by, offsets_of, owners_of, spans_within
+from streamhier.store.model import Arrays
+
+MOST_NAMES_OF_KEY = 32  # a word that more names have is a key only to those that have no rarer one
+
+
+class Match(NamedTuple):
+    """The best match of one category's names in a text."""
+
+    place: int  # of the name in the taxonomy's `all_names`, or -1 for the words of an id
+    coverage: float  # from 0 to 1
+    start: int  # the text's word at which the match starts, from 0
+    words: list[str]  # the text's words that matched
+
+
+def flattened(prefix: str, parts: Any) -> Arrays:
+    return {f"{prefix}_{name}": values.reshape(-1) for name, values in parts._asdict().items()}
+
+
+def parts_of(arrays: Arrays, prefix: str, kind: Any) -> list[np.ndarray]:
+    return [arrays[f"{prefix}_{name}"] for name in kind._fields]
+
+
+def index_names(taxonomy: Taxonomy) -> Arrays:
+    """Return the source's arrays for a taxonomy, with empty records."""
+    numbers, texts = array("i"), []
+    for *about, text in names_to_match(taxonomy):
+        numbers.extend(about)
+        texts.append(without_qualifier(text))
+    words = words_of(texts)
+    del texts
+    lexicon, entries = lexicon_of(words)
+    has_words, n_entries = np.diff(words.offsets) > 0, len(lexicon.hashes)
+    categories, kinds, places = np.array(numbers, np.int32).reshape(-1, 3)[has_words].T.copy()
+    name_starts, is_key = np.unique(words.offsets).astype(np.int32), np.empty(len(entries), bool)
+    choose_keys(name_starts, entries, np.bincount(entries, minlength=n_entries), MOST_NAMES_OF_KEY, is_key)
+    keyed = group_by(entries[is_key], owners_of(name_starts.astype(np.int64))[is_key], n_entries)
+    category_starts = offsets_of(np.bincount(categories, minlength=taxonomy.n_categories)).astype(np.int32)
+    index = NameIndex(
+        name_starts, entries, categories, kinds.astype(np.uint8), category_starts, keyed.offsets.astype(np.int32),
+        keyed.items,
+    )  # fmt: skip
+    lengths = n_entries, taxonomy.n_categories, taxonomy.n_categories, N_CONTEXTS
+    records = Records(*(np.zeros((length, 2), np.int32) for length in lengths))
+    arrays = {"places": places, "parents": first_parents(taxonomy), "n_documents": np.zeros(1, np.int64)}
+    arrays["has_children"] = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+    return arrays | flattened("lexicon", lexicon) | flattened("index", index) | flattened("record", records)
+
+
+class Names(Source):
+    inputs = (
+        "coverage", "promise", "head_coverage", "weakest_word", "is_exact", "is_phrase", "is_alternative", "brevity",
+        "log_letters", "log_rarity", "log_missing", "log_occurrences", "earliness", "log_spread", "early_clause",
+        "early_in_clause", "word_before", "word_after", "best_word", "log_matches", "precision", "head_precision",
+        "recall", "novelty", "grams", "head_grams", "head_brevity", "parent", "share_of_top", "rank", "log_rivals",
+        "wider_match", "closer_match", "log_homonyms",
+    )  # fmt: skip
+
+    def __init__(self, arrays: Arrays, document_counts: I32, n_features: int) -> None:
+        super().__init__(arrays, document_counts, n_features)
+        self.lexicon = Lexicon(*parts_of(arrays, "lexicon", Lexicon))
+        self.index = NameIndex(*parts_of(arrays, "index", NameIndex))
+        self.records = Records(*(part.reshape(-1, 2) for part in parts_of(arrays, "record", Records)))
+        self.places, self.parents = arrays["places"], arrays["parents"]
+        self.rarities = np.log((arrays["n_documents"] + 2) / (self.records.entries[:, MATCHED] + 1)).astype(np.float32)
+        # Where no document has a category with children as its label, such categories are only headings.
+        has_children = arrays["has_children"]
+        self.is_label = ~has_children if has_children.any() and not document_counts[has_children].any() else None
+        totals = self.records.categories.sum(axis=0)
+        self.usual_precision = float((totals[RIGHT] + 1) / (totals[MATCHED] + 10))
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Arrays:
+        return cls.refit(index_names(examples.taxonomy), np.empty(0, np.int32), examples)
+
+    @classmethod
+    def refit(cls, arrays: Arrays, fitted_on: I32, examples: Examples) -> Arrays:
+        """Count the matches of the documents that have come, and take back those of the ones that have gone."""
+        names, now = cls(arrays, examples.document_counts, 0), examples.documents
+        if len(names.places):
+            names.count(examples, np.setdiff1d(now, fitted_on, assume_unique=True), 1)
+            names.count(examples, np.setdiff1d(fitted_on, now, assume_unique=True), -1)
+        return arrays | {"n_documents": np.array([len(now)])}
+
+    def count(self, examples: Examples, documents: I32, amount: int) -> None:
+        labels, done = examples.labels(documents), 0
+        found, marks = self.states(Zeros()), np.zeros(len(self.parents), np.int32)
+        for piece in examples.texts(documents):
+            for start, stop in spans_within(offsets_of(np.diff(piece.offsets).clip(max=LONGEST_TEXT)), SLICE_BYTES):
+                texts = self.find(beginnings(Strings(piece.offsets[start : stop + 1], piece.data)))
+                theirs = labels._replace(offsets=labels.offsets[done + start : done + stop + 1])
+                count_matches(self.index, texts, theirs, amount, found, marks, self.records)
+            done += len(piece)
+
+    def find(self, texts: list[bytes]) -> Texts:
+        words = words_of(texts)
+        return Texts(words, hits_of(self.lexicon, words))
+
+    def states(self, zeros: Zeros) -> I32Matrix:
+        return zeros.integers(N_STATES * len(self.rarities)).reshape(-1, N_STATES)
+
+    def examine(self, batch: Batch) -> Findings:
+        n_documents = len(batch.merged.counts)
+        texts = self.find([b""] * n_documents if batch.texts is None else beginnings(batch.texts))
+        proposed = empty_best(n_documents, NAMES.n_proposed)
+        is_allowed = batch.is_allowed if self.is_label is None else batch.is_allowed & self.is_label
+        propose_names(
+            self.index, self.rarities, self.records, self.usual_precision, self.document_counts, texts,
+            is_allowed, self.states(batch.zeros), proposed,
+        )  # fmt: skip
+
+        def describe(candidates: Lists, inputs: F32Matrix) -> None:
+            self.describe(texts, candidates, batch.zeros, inputs)
+
+        return Findings(proposed, describe)
+
+    def describe(self, texts: Texts, candidates: Lists, zeros: Zeros, inputs: F32Matrix) -> I32Matrix:
+        """Fill the inputs, and return each candidate's best name and where it is."""
+        matches = np.zeros((len(inputs), N_MATCH_COLUMNS), np.int32)
+        describe_names(
+            self.index, self.lexicon.starts, self.lexicon.letters, self.rarities, self.records, self.usual_precision,
+            self.document_counts, self.parents, texts, candidates, self.states(zeros),
+            np.zeros(1 << GRAM_BITS, np.uint8), matches, inputs,
+        )  # fmt: skip
+        return matches
+
+    def untrained_labels(self) -> I32:
+        named = np.unique(self.index.categories)
+        return named if self.is_label is None else named[self.is_label[named]]
+
+    def matches(self, text: Strings, categories: I32, zeros: Zeros) -> list[Match | None]:
+        """Return how each category's names match the one text."""
+        [beginning] = beginnings(text)
+        texts, inputs = self.find([beginning]), np.zeros((len(categories), len(self.inputs)), np.float32)
+        located = self.describe(texts, Lists(np.array([0, len(categories)]), categories), zeros, inputs)
+        words, hits = texts
+        found: list[Match | None] = []
+        for (name, start, stop), coverage in zip(located.tolist(), inputs[:, COVERAGE].tolist(), strict=True):
+            if not coverage:
+                found.append(None)
+                continue
+            entries = self.index.entries[self.index.name_starts[name] : self.index.name_starts[name + 1]]
+            first, nearby = hits.starts[start], hits.entries[hits.starts[start] : hits.starts[stop]]
+            places = [np.flatnonzero(nearby == entry) + first for entry in entries]
+            best = [among[np.argmax(hits.qualities[among])] for among in places if len(among)]
+            spans = words.spans.reshape(-1, 2)[np.unique(np.searchsorted(hits.starts, best, "right") - 1)]
+            spelled = [beginning[begin:end].decode() for begin, end in spans.tolist()]
+            found.append(Match(int(self.places[name]), coverage, start, spelled))
+        return found

@@ -1,0 +1,76 @@
+"""Neighbours as evidence: the labels of the training documents that are most like a document.
+
+The model keeps each training document's heaviest features, labels and id, and never its text.
+"""
+
+import numpy as np
+
+from streamhier.evidence.budget import MOST_NEIGHBOURS, NEIGHBOURS, features_per_neighbour
+from streamhier.evidence.source import Batch, Examples, Findings, Source, Zeros
+from streamhier.kernels.descent import Best, empty_best
+from streamhier.kernels.neighbours import Postings, describe_votes, find_nearest, post_rows, propose_voted
+from streamhier.sparse import F32, I32, F32Matrix, Lists, Rows, Strings, offsets_of
+from streamhier.store.model import Arrays
+
+N_NEAREST = 30
+N_QUERY_FEATURES = 96
+COMMON_SHARE = 0.03  # of the documents; a feature that more of them have is left out
+COMMON_COUNTS = 50, 3000  # the bounds on that many documents
+
+
+def room_for(rows: Rows) -> tuple[I32, F32]:
+    longest = int(np.diff(rows.offsets).max(initial=0))
+    return np.empty(longest, np.int32), np.empty(longest, np.float32)
+
+
+class Neighbours(Source):
+    inputs = (
+        "votes", "log_voters", "closest_voters", "nearest_voter", "rank_of_voter", "share_of_top", "share_of_documents",
+        "nearest", "log_votes", "log_labels",
+    )  # fmt: skip
+
+    def __init__(self, arrays: Arrays, document_counts: I32, n_features: int) -> None:
+        super().__init__(arrays, document_counts, n_features)
+        self.postings = Postings(arrays["starts"], arrays["postings"])
+        self.labels, self.documents = Lists(arrays["label_offsets"], arrays["labels"]), arrays["documents"]
+        self.ids = Strings(arrays["id_offsets"], arrays["id_data"])
+        self.is_useful = np.diff(self.postings.starts) > 0
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Arrays:
+        documents, counts = examples.documents[-MOST_NEIGHBOURS:], examples.feature_counts()
+        is_useful = (counts > 1) & (counts <= np.clip(COMMON_SHARE * len(examples.documents), *COMMON_COUNTS))
+        n_wanted = features_per_neighbour(len(documents))
+
+        def post(ends: I32, n_postings: int) -> np.ndarray:
+            items, done = np.empty(n_postings, np.uint32), 0
+            for rows in examples.rows(documents):
+                post_rows(rows, done, is_useful, n_wanted, *room_for(rows), ends, items)
+                done += len(rows.offsets) - 1
+            return items
+
+        counts[:] = 0
+        post(counts, 0)
+        starts = offsets_of(counts).astype(np.int32)
+        postings, labels, ids = post(starts.copy(), starts[-1]), examples.labels(documents), examples.ids(documents)
+        return {
+            "starts": starts, "postings": postings, "documents": documents, "label_offsets": labels.offsets,
+            "labels": labels.items, "id_offsets": ids.offsets, "id_data": ids.data,
+        }  # fmt: skip
+
+    def nearest(self, rows: Rows, zeros: Zeros) -> Best:
+        """Return each row's nearest documents, as places in `documents`, with their cosines."""
+        nearest, sums = empty_best(len(rows.offsets) - 1, N_NEAREST), zeros.floats(len(self.documents))
+        find_nearest(self.postings, rows, self.is_useful, N_QUERY_FEATURES, *room_for(rows), sums, nearest)
+        return nearest
+
+    def examine(self, batch: Batch) -> Findings:
+        nearest, n_categories = self.nearest(batch.rows, batch.zeros), len(self.document_counts)
+        proposed = empty_best(len(nearest.counts), NEIGHBOURS.n_proposed)
+        propose_voted(nearest, self.labels, batch.is_allowed, batch.zeros.floats(n_categories), proposed)
+
+        def describe(candidates: Lists, inputs: F32Matrix) -> None:
+            rows_of = batch.zeros.integers(n_categories)
+            describe_votes(nearest, self.labels, self.document_counts, candidates, rows_of, inputs)
+
+        return Findings(proposed, describe)

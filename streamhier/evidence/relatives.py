@@ -1,0 +1,44 @@
+"""Related labels as evidence: those that occur with the trees' best labels, or stand near them in the taxonomy."""
+
+import numpy as np
+
+from streamhier.evidence.budget import MOST_COMPANIONS, RELATIVES
+from streamhier.evidence.source import Batch, Examples, Findings, Source
+from streamhier.evidence.words import first_parents
+from streamhier.kernels.descent import empty_best
+from streamhier.kernels.relatives import describe_relatives, propose_companions, write_companions
+from streamhier.sparse import I32, F32Matrix, Lists, Rows, group_by, owners_of
+from streamhier.store.model import Arrays
+
+
+class Relatives(Source):
+    inputs = (
+        "implied", "share_implied", "implies", "share_implies", "log_companions", "parent", "descendants",
+        "under_parent", "under_grandparent", "under_third", "under_fourth",
+    )  # fmt: skip
+
+    def __init__(self, arrays: Arrays, document_counts: I32, n_features: int) -> None:
+        super().__init__(arrays, document_counts, n_features)
+        self.companions, self.parents = Rows(*(arrays[name] for name in Rows._fields)), arrays["parents"]
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Arrays:
+        labels, n_categories = examples.labels(examples.documents), examples.taxonomy.n_categories
+        documents = group_by(labels.items, owners_of(labels.offsets), n_categories)
+        room = MOST_COMPANIONS * np.count_nonzero(examples.document_counts)
+        out = Rows(np.zeros(n_categories + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
+        counts, shares = np.zeros((2, n_categories), np.float32)
+        write_companions(documents, labels, MOST_COMPANIONS, counts, np.empty(n_categories, np.int32), shares, out)
+        used = slice(out.offsets[-1])
+        companions = Rows(out.offsets, out.features[used], out.values[used])
+        return companions._asdict() | {"parents": first_parents(examples.taxonomy)}
+
+    def examine(self, batch: Batch) -> Findings:
+        proposed, n_categories = empty_best(len(batch.merged.counts), RELATIVES.n_proposed), len(self.parents)
+        propose_companions(batch.merged, self.companions, batch.is_allowed, batch.zeros.floats(n_categories), proposed)
+
+        def describe(candidates: Lists, inputs: F32Matrix) -> None:
+            received = batch.zeros.floats(n_categories)
+            describe_relatives(batch.merged, self.companions, self.parents, candidates, received, inputs)
+
+        return Findings(proposed, describe)

@@ -1,0 +1,121 @@
+"""Texts and names as words, in the form in which they are compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from streamhier.evidence.budget import LONGEST_TEXT
+from streamhier.formats.text import character_kinds, folded
+from streamhier.hierarchy.names import PREFERRED
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.kernels.table import build_slots
+from streamhier.kernels.words import Hits, Lexicon, Words, find_hits, hash_stems, split_words
+from streamhier.sparse import I32, U16, Strings, chosen_spans, offsets_of
+
+N_PLAIN = 0x500  # Latin, Greek and Cyrillic
+SAME_SOUNDS = str.maketrans("czy", "kki")  # by these, one borrowed word differs between languages
+HITS_PER_WORD = 16  # on average over a text, at most
+MARKS_PER_WORD = 32
+LONGEST_NAME = 200  # characters
+QUALIFIER = re.compile(r"\([^()]*\)|<[^<>]*>|\[[^\[\]]*\]")
+NEXT_STEP = re.compile(r"\s*[>/|:;\\→»›]+\s*|\s+-+\s+|--|\.(?=\w)")
+NUMBER = re.compile(r"(?<![^\W_])\d+(?![^\W_])")
+CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+WORD = re.compile(r"[^\W\d_]{3}|[^\W\x00-\x7f]")
+
+
+@cache
+def plain_letters() -> U16:
+    """Return each of the first characters without its accents."""
+    bare = "".join(unicodedata.normalize("NFD", chr(character))[0] for character in range(N_PLAIN))
+    return np.array(list(map(ord, bare.translate(SAME_SOUNDS))), np.uint16)
+
+
+def beginnings(texts: Strings) -> list[bytes]:
+    """Return the part of each text that names are looked for in, folded."""
+    raw = (texts.data[start : min(stop, start + LONGEST_TEXT)] for start, stop in pairwise(texts.offsets.tolist()))
+    whole = (folded(str(text.data, errors="ignore")) for text in raw)
+    return [
+        text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in whole
+    ]
+
+
+def words_of(texts: list[bytes]) -> Words:
+    """Return the words of folded texts."""
+    joined, bounds = bytearray().join(texts), offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+    most = (len(joined) + len(texts)) // 2 + 1
+    words = Words(
+        np.zeros(len(bounds), np.int64), np.zeros(most + 1, np.int32), np.empty(len(joined), np.uint16),
+        np.empty(most, np.uint64), np.empty(most, np.uint8), np.empty(2 * most, np.int32),
+    )  # fmt: skip
+    kinds = character_kinds(0x80 if joined.isascii() else 0x40001)
+    split_words(np.frombuffer(joined, np.uint8), bounds, kinds, plain_letters(), words)
+    return words
+
+
+def hits_of(lexicon: Lexicon, words: Words) -> Hits:
+    n_words = int(words.offsets[-1])
+    room = HITS_PER_WORD * n_words
+    hits = Hits(np.zeros(n_words + 1, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
+    find_hits(lexicon, words, HITS_PER_WORD, hits)
+    return hits
+
+
+def lexicon_of(words: Words) -> tuple[Lexicon, I32]:
+    """Return the distinct ones of these words, and each word's entry among them."""
+    _, firsts, places = np.unique(words.hashes[: words.offsets[-1]], return_index=True, return_inverse=True)
+    stems, marks = (
+        np.empty(len(firsts), np.uint64),
+        np.zeros(1 << (MARKS_PER_WORD * len(firsts)).bit_length(), np.uint8),
+    )
+    hash_stems(words.starts, words.letters, firsts, stems, marks)
+    order = np.argsort(stems, kind="stable")
+    stems, stem_starts = np.unique(stems[order], return_index=True)
+    starts, letters = chosen_spans(words.starts.astype(np.int64), firsts[order])
+    lexicon = Lexicon(
+        starts.astype(np.int32), words.letters[letters], words.hashes[firsts[order]], stems,
+        np.append(stem_starts, len(order)).astype(np.int32), build_slots(stems, len(stems)), marks,
+    )  # fmt: skip
+    return lexicon, np.argsort(order).astype(np.int32)[places]
+
+
+def first_parents(taxonomy: Taxonomy) -> I32:
+    """Return one parent of each category, or -1."""
+    parents, (above, below) = np.full(taxonomy.n_categories, -1, np.int32), taxonomy.acyclic_edges()
+    children, firsts = np.unique(below, return_index=True)
+    parents[children] = above[firsts]
+    return parents
+
+
+def name_in_id(id_: str, parent_ids: Iterable[str]) -> str:
+    """Return the words that an id is made of, if any. Of a path or an address, that is the last step."""
+    for parent in parent_ids:
+        if id_.startswith(parent) and (separator := NEXT_STEP.match(id_, len(parent))):
+            id_ = id_[separator.end() :]
+    if "://" in id_:
+        id_ = re.split("[/#]", id_.rstrip("/>"))[-1]
+    words = NUMBER.sub(" ", CAMEL_HUMP.sub(" ", id_)).replace("_", " ").strip(" .:-")
+    return words if WORD.search(words) and not re.search(r"\w:\d", id_) else ""
+
+
+def names_to_match(taxonomy: Taxonomy) -> Iterator[tuple[int, int, int, str]]:
+    """Yield each name's category, kind, place in `all_names` and text, by category. An id's place is -1."""
+    names, parents = taxonomy.all_names, first_parents(taxonomy)
+    bounds = np.searchsorted(names.categories, np.arange(taxonomy.n_categories + 1))
+    is_wanted = ~taxonomy.is_deprecated & ((np.diff(bounds) > 0) | (not taxonomy.numeric_ids))
+    for category in map(int, np.flatnonzero(is_wanted)):
+        for place in range(bounds[category], bounds[category + 1]):
+            yield category, names.kinds[place], place, names.texts[place]
+        if bounds[category] == bounds[category + 1]:
+            above = [taxonomy.ids[parents[category]]] if parents[category] >= 0 else []
+            yield category, PREFERRED, -1, name_in_id(taxonomy.ids[category], above)
+
+
+def without_qualifier(name: str) -> bytes:
+    """Return the folded name, less what stands in brackets unless that is all of it."""
+    name = name[:LONGEST_NAME]
+    return folded(QUALIFIER.sub(" ", name).strip() or name)

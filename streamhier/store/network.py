@@ -1,0 +1,39 @@
+"""The calibrator's network, to the store and back. `kernels/network.py` gives the layout of its weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhier.sparse import LANES, F32Matrix
+from streamhier.store.group import GroupReader
+
+FORMAT_1_INPUTS = (  # after a constant 1
+    "trees.log_score", "trees.score", "trees.share_of_top", "trees.share_of_rivals", "trees.log_share_of_top",
+    "trees.log_top", "trees.log_rivals", "trees.rank", "trees.log_documents", "trees.log_length", "trees.last_edge",
+    "trees.agreement", "trees.first_tree", "centroids.cosine", "centroids.share_of_best",
+)  # fmt: skip
+
+
+class Network(NamedTuple):
+    inputs: tuple[str, ...]  # each named `source.input`
+    weights: F32Matrix
+
+
+def read_network(group: GroupReader) -> Network:
+    weights = group.get("calibration/network").reshape(-1, LANES)
+    if "inputs" in group.facts:
+        return Network(tuple(group.facts["inputs"]), weights)
+    return network_of_format_1(weights)
+
+
+def network_of_format_1(stored: F32Matrix) -> Network:
+    """Return the equal of a network with one hidden layer, whose inputs also lead straight to the output.
+
+    A sum passes a layer of rectified units as two of them: its positive part, and its negative part.
+    """
+    to_hidden, from_hidden, direct = np.roll(stored[:LANES], -1, axis=0), stored[LANES], np.roll(stored[LANES + 1], -1)
+    signs = np.zeros(LANES, np.float32)
+    signs[:2] = 1, -1
+    second = np.outer(np.append(from_hidden, signs), signs)
+    no_bias = np.zeros(LANES, np.float32)
+    return Network(FORMAT_1_INPUTS, np.vstack([to_hidden, np.outer(direct, signs), second, no_bias, signs, no_bias]))

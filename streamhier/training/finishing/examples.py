@@ -1,0 +1,94 @@
+"""Some of a corpus's labelled documents, as a source of evidence is fitted on them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from streamhier.evidence.budget import Kind, kinds_for
+from streamhier.evidence.sources import fit_sources
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.sparse import I32, Bools, Lists, Rows, Strings, chosen_spans, offsets_of, spans_within
+from streamhier.store.corpus import DocumentReader
+from streamhier.store.model import Model
+from streamhier.training.context import Context
+from streamhier.training.documents.postings import LabelDocuments
+from streamhier.training.layout.centroids import label_centroids
+
+PIECE_BYTES = 1 << 20  # of text that is read at a time
+
+
+def joined_strings(parts: list[Strings]) -> Strings:
+    sizes = np.concatenate([np.empty(0, np.int64), *(np.diff(part.offsets) for part in parts)])
+    return Strings(offsets_of(sizes), np.concatenate([np.empty(0, np.uint8), *(part.data for part in parts)]))
+
+
+def chosen_strings(strings: Strings, chosen: I32) -> Strings:
+    starts, stops = strings.offsets[chosen], strings.offsets[chosen + 1]
+    pieces = (strings.data[start:stop].data for start, stop in zip(starts.tolist(), stops.tolist(), strict=True))
+    return Strings(offsets_of(stops - starts), np.frombuffer(bytearray().join(pieces), np.uint8))
+
+
+class CorpusExamples:
+    """The training documents, but for the ascending ones in `without`."""
+
+    def __init__(self, context: Context, taxonomy: Taxonomy, without: I32) -> None:
+        self.context, self.taxonomy, self.pieces = context, taxonomy, context.rows.pieces
+        self.is_member: Bools = context.roles.is_trained
+        self.is_member[without] = False
+        self.documents = np.flatnonzero(self.is_member).astype(np.int32)
+        theirs = np.bincount(self.labels(without).items, minlength=taxonomy.n_categories)
+        self.document_counts = (context.document_counts - theirs).astype(np.int32)
+
+    def labels(self, documents: I32) -> Lists:
+        return self.pieces.labels_of(documents)
+
+    def rows(self, documents: I32) -> Iterator[Rows]:
+        rows = self.context.rows
+        if not rows.kept:
+            return rows.stream(documents)
+        return (rows.load(chosen, 1).rows for _, _, chosen in self.pieces.of(documents))
+
+    def texts(self, documents: I32) -> Iterator[Strings]:
+        reader, offsets = DocumentReader(self.context.corpus), offsets_of(self.context.corpus.text_lengths())
+        for start, stop in spans_within(offsets, PIECE_BYTES):
+            chosen = documents[slice(*np.searchsorted(documents, np.array([start, stop], np.int32)))]
+            if len(chosen):
+                yield chosen_strings(reader.texts(int(chosen[0]), int(chosen[-1]) + 1), chosen - chosen[0])
+
+    def ids(self, documents: I32) -> Strings:
+        reader = DocumentReader(self.context.corpus)
+        parts = []
+        for start, stop, chosen in self.pieces.of(documents):
+            ids = reader.ids(start, stop)
+            offsets, places = chosen_spans(ids.offsets, chosen - start)
+            parts.append(Strings(offsets, ids.data[places]))
+        return joined_strings(parts)
+
+    def feature_counts(self) -> I32:
+        numbers, counts = self.context.rows.numbers, np.zeros(len(self.context.space), np.int32)
+        in_corpus = self.pieces.feature_counts(np.flatnonzero(~self.is_member).astype(np.int32))
+        counts[numbers[numbers >= 0]] = in_corpus[numbers >= 0]
+        return counts
+
+    def centroids(self) -> Rows:
+        context, labels = self.context, np.flatnonzero(self.document_counts).astype(np.int32)
+        labelled = LabelDocuments(context.corpus, self.is_member, context.scratch)
+        budget = replace(context.budget, limit_bytes=context.budget.limit_bytes - context.budget.beside_centroids_bytes)
+        found = label_centroids(context.rows, self.is_member, labelled, labels, budget, context.n_threads)
+        lengths, used = np.zeros(len(self.document_counts), np.int64), slice(found.offsets[-1])
+        lengths[labels] = np.diff(found.offsets)
+        return Rows(offsets_of(lengths), found.features[used], found.values[used])
+
+
+def kinds_of(context: Context) -> list[Kind]:
+    return kinds_for(context.settings, context.corpus.facts.text is not None and context.corpus.has_texts)
+
+
+def with_current_evidence(context: Context, model: Model) -> Model:
+    """Return the model with its sources fitted anew on the context's corpus, and its calibration as it is."""
+    kinds = [kind for kind in kinds_of(context) if kind.name in model.evidence]
+    if not kinds:
+        return model
+    examples = CorpusExamples(context, context.corpus.taxonomy(), np.empty(0, np.int32))
+    return replace(model, evidence=fit_sources(kinds, examples))
