@@ -1,0 +1,113 @@
+#!/usr/bin/env python3
+"""Ingest, train and predict side by side with the first release, on numeric corpora, and print a Markdown table.
+
+    python -m tools.bench_release [CORPUS_DIR...] [--release FOLDER] [--rounds 3]
+
+Each folder has train.txt, test.txt and hierarchy.txt, perhaps compressed. A corpus of 60 documents is always run too:
+it shows the cost of starting a command, and its first run warms both kernel caches and is not counted. The two sides
+take turns, and each time is the median of the rounds. P@1 comes from `tools/score.py`.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from tools import score
+from tools.bench_report import table
+from tools.measure import Measured
+from tools.release import CHECKOUT, add_release_option, interleaved, release_folder, streamhier_in
+
+COMMANDS = ("ingest", "train", "predict")
+HEADER = (
+    "Corpus",
+    "Command",
+    "Release",
+    "Now",
+    "Time ratio",
+    "CPU ratio",
+    "Peak, release",
+    "Peak, now",
+    "P@1, release / now",
+)
+
+
+def write_tiny(folder: Path) -> Path:
+    folder.mkdir()
+    (folder / "hierarchy.txt").write_text("1 2\n1 3\n2 10\n2 11\n3 12\n")
+    for name in ("train.txt", "test.txt"):
+        (folder / name).write_text("10 1:1\n11 2:1\n12 3:1\n" * 20)
+    return folder
+
+
+def files_of(corpus: Path, stem: str) -> list[Path]:
+    if not (found := sorted(corpus.resolve().glob(f"{stem}*.txt*"))):
+        raise SystemExit(f"{corpus} has no {stem}.txt")
+    return found
+
+
+def run_once(tree: Path, corpus: Path, work: Path, options: argparse.Namespace) -> tuple[dict[str, Measured], float]:
+    """Return each command's measurements, and P@1."""
+    arguments: dict[str, tuple[object, ...]] = {
+        "ingest": (*files_of(corpus, "train"), "--hierarchy", *files_of(corpus, "hierarchy")),
+        "train": ("--preset", options.preset),
+        "predict": (*files_of(corpus, "test"), "--top-k", 5),
+    }
+    shared = "--mem-limit", options.mem_limit, "--threads", options.threads
+    work.mkdir()
+    runs = {command: streamhier_in(tree, command, *arguments[command], *shared, cwd=work) for command in COMMANDS}
+    pairs = zip(
+        score.read_truth(files_of(corpus, "test")), score.read_rankings(work / "predictions.jsonl"), strict=True
+    )
+    hits = [bool(ranking) and ranking[0][0] in true for true, ranking in pairs]
+    shutil.rmtree(work)
+    return runs, sum(hits) / len(hits)
+
+
+def rows_of(corpus: Path, trees: tuple[Path, Path], work: Path, options: argparse.Namespace) -> list[list[str]]:
+    runs: dict[tuple[str, int], list[Measured]] = defaultdict(list)
+    precisions = [0.0, 0.0]
+    for side in interleaved((0, 1), options.rounds):
+        print(f"{corpus.name}: {trees[side]}", file=sys.stderr)
+        measured, precisions[side] = run_once(trees[side], corpus, work, options)
+        for command in COMMANDS:
+            runs[command, side].append(measured[command])
+    rows = []
+    for command in COMMANDS:
+        sides = runs[command, 0], runs[command, 1]
+        seconds = [median(run.seconds for run in side) for side in sides]
+        cpu_seconds = [median(run.cpu_seconds for run in side) for side in sides]
+        rows.append([
+            corpus.name,
+            command,
+            *(f"{value:.2f} s" for value in seconds),
+            *(f"{now / then:.2f}" for then, now in (seconds, cpu_seconds)),
+            *(f"{max(run.peak_bytes for run in side) / 1e6:.0f} MB" for side in sides),
+            "{:.4f} / {:.4f}".format(*precisions) if command == "predict" else "",
+        ])  # fmt: skip
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpora", nargs="*", type=Path, metavar="CORPUS_DIR")
+    add_release_option(parser)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--mem-limit", default="2G")
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    trees = release_folder(options.release), CHECKOUT
+    with tempfile.TemporaryDirectory() as folder:
+        tiny, work = write_tiny(Path(folder, "60 documents")), Path(folder, "work")
+        for tree in trees:
+            run_once(tree, tiny, work, options)
+        rows = [row for corpus in (tiny, *options.corpora) for row in rows_of(corpus, trees, work, options)]
+    print(table(HEADER, rows), end="")
+
+
+if __name__ == "__main__":
+    main()
