@@ -170,7 +170,7 @@ def test_a_hierarchy_with_its_columns_swapped_gets_a_warning(tmp_path):
 @pytest.mark.parametrize("max_features", [50, 10_000])
 def test_the_vocabulary_is_the_commonest_terms(tmp_path, monkeypatch, max_features):
     monkeypatch.setattr(files, "PIECE_BYTES", 1000)
-    monkeypatch.setattr(vocabulary, "RUN", 300)
+    monkeypatch.setattr(vocabulary, "LONGEST_RUN", 100)
     monkeypatch.setattr(vocabulary, "MERGED", 100)
     rng = np.random.default_rng(0)
     texts = [" ".join(map(str, rng.zipf(1.3, rng.integers(12)))) for _ in range(400)]

@@ -16,7 +16,7 @@ from streamhier.store.group import GroupWriter
 FEATURE_BYTES = 24  # an id, a count and two slots; and the old ids, for half as many, while the table grows
 
 
-WriteRows = Callable[[I64, I32, F32], None]  # takes offsets, features' numbers and values
+WriteRows = Callable[[I64, I32, F32], None]  # takes offsets, and the features and values that they span
 
 
 class FeatureTable(NamedTuple):

@@ -1,23 +1,38 @@
 """Writing the features of text. Only the commonest terms are kept, and they are found out of core.
 
-The documents wait in a file, between sorted runs of term counts. Terms are hashes, so their top bits cut
-the runs into even parts that are merged a few at a time. The counts are exact under any memory limit.
+Terms are numbered and counted in a hash table. When that is full it goes to a file as a sorted run, where the
+documents wait too, under the run's numbers. Terms are hashes, so their top bits cut the runs into even ranges that
+are merged a few at a time. The counts are exact under any memory limit.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from streamhier.ingestion.budget import IngestBudget
-from streamhier.ingestion.features import NO_FEATURES, FeatureTable, WriteRows
+from streamhier.ingestion.features import NO_FEATURES, AllFeatures, FeatureTable, WriteRows
 from streamhier.ingestion.spool import Spool
-from streamhier.kernels.ingest import find_features
+from streamhier.kernels.ingest import find_features, renumber_rows
 from streamhier.kernels.table import build_slots
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I32, I64, U64, Documents, offsets_of, spans_within
+from streamhier.sparse import I32, I64, U64, Documents, Rows, spans_within
 
-RUN = 1 << 20  # terms counted at a time
+SHORTEST_RUN, LONGEST_RUN = 1 << 19, 1 << 23  # distinct terms
+FREE_BYTES_A_TERM = 500  # of a run, whose table then takes about a tenth of the free memory
+SORTING_BYTES = 36  # a run's term: its id and count before and after, and its place in the order, twice
 MERGED = 1 << 19  # entries of runs merged at a time
-PART_STARTS = np.arange(1 << 10, dtype=np.uint64) << np.uint64(54)
-WORK_BYTES, FEATURE_BYTES = 40 * RUN, 48
+MERGING_BYTES = 48  # an entry or a kept term: an id and a count in up to three copies, and an order or two slots
+RANGE_STARTS = np.arange(1 << 10, dtype=np.uint64) << np.uint64(54)
+
+
+class Run(NamedTuple):
+    """Where the scratch file has a run's terms, ascending, with their counts and their numbers within the run."""
+
+    ids_at: int
+    counts_at: int
+    numbers_at: int
+    range_offsets: I32
+    rows: Spool
 
 
 def first_of_each(ordered: U64) -> I64:
@@ -25,7 +40,7 @@ def first_of_each(ordered: U64) -> I64:
 
 
 def commonest(ids: U64, counts: I32, n_kept: int) -> tuple[U64, I32]:
-    """The entries with the highest counts, in their order. Of equals, the first are kept."""
+    """Return the entries with the highest counts, in their order. Of equals, the first are kept."""
     if len(ids) <= n_kept or not n_kept:
         return ids[:n_kept], counts[:n_kept]
     lowest = np.partition(counts, len(ids) - n_kept)[len(ids) - n_kept]
@@ -47,54 +62,60 @@ class CommonestFeatures:
     ) -> None:
         self.write_rows, self.budget, self.file, self.known = write_rows, budget, file, known
         self.n_wanted = max(0, max_features - len(known.ids))
-        self.batches = Spool(file)
-        self.runs: list[tuple[int, int, I32]] = []  # where its ids and its counts start, and its parts' offsets
-        self.uncounted: list[U64] = []
+        self.run_length = min(max(SHORTEST_RUN, budget.free_bytes() // FREE_BYTES_A_TERM), LONGEST_RUN)
+        self.runs: list[Run] = []
         self.n_dropped = 0
-        budget.hold("distinct features", WORK_BYTES)
+        self.start_run()
+
+    def start_run(self) -> None:
+        self.rows = Spool(self.file)
+        self.counter = AllFeatures(self.rows.append, self.budget)
 
     def add(self, documents: Documents) -> None:
-        self.batches.append(documents.offsets, documents.features, documents.values)
-        self.uncounted.append(documents.features.copy())
-        if sum(map(len, self.uncounted)) >= RUN:
-            self.write_run()
+        self.counter.add(documents)
+        if self.counter.n_features >= self.run_length:
+            self.end_run()
 
-    def write_run(self) -> None:
-        terms, self.uncounted = np.concatenate([np.empty(0, np.uint64), *self.uncounted]), []
-        terms.sort()
-        firsts = first_of_each(terms)
-        ids, counts = terms[firsts], np.diff(firsts, append=len(terms)).astype(np.int32)
-        parts = np.append(np.searchsorted(ids, PART_STARTS), len(ids)).astype(np.int32)
-        self.runs.append((self.file.append(ids), self.file.append(counts), parts))
+    def end_run(self) -> None:
+        (ids, counts), rows = self.counter.finish(), self.rows
+        self.start_run()
+        self.budget.hold("distinct features", SORTING_BYTES * len(ids))
+        order = np.argsort(ids)
+        ids = ids[order]
+        range_offsets = np.append(np.searchsorted(ids, RANGE_STARTS), len(ids)).astype(np.int32)
+        ids_at, counts_at = self.file.append(ids), self.file.append(counts[order])
+        self.runs.append(Run(ids_at, counts_at, self.file.append(order.astype(np.int32)), range_offsets, rows))
 
-    def read(self, offset: int, n_items: int, dtype: type) -> np.ndarray:
-        items: np.ndarray = np.empty(n_items, dtype)
-        self.file.read_into(items, offset)
+    def read(self, offset: int, start: int, stop: int, dtype: type) -> np.ndarray:
+        items: np.ndarray = np.empty(stop - start, dtype)
+        self.file.read_into(items, offset + items.itemsize * int(start))
         return items
 
-    def merge(self, first_part: int, stop_part: int) -> tuple[U64, I32]:
-        """The terms of these parts, ascending, and how many documents have each."""
-        spans = [(ids, counts, int(cuts[first_part]), int(cuts[stop_part])) for ids, counts, cuts in self.runs]
-        ids = np.concatenate([self.read(at + 8 * start, stop - start, np.uint64) for at, _, start, stop in spans])
-        counts = np.concatenate([self.read(at + 4 * start, stop - start, np.int32) for _, at, start, stop in spans])
+    def merge(self, first_range: int, stop_range: int) -> tuple[U64, I32]:
+        """Return the terms of these ranges, ascending, and how many documents have each."""
+        spans = [(run, run.range_offsets[first_range], run.range_offsets[stop_range]) for run in self.runs]
+        ids = np.concatenate([self.read(run.ids_at, start, stop, np.uint64) for run, start, stop in spans])
+        counts = np.concatenate([self.read(run.counts_at, start, stop, np.int32) for run, start, stop in spans])
+        if len(self.runs) == 1:
+            return ids, counts
         order = np.argsort(ids)
         ids = ids[order]
         firsts = first_of_each(ids)
         return ids[firsts], np.add.reduceat(counts[order], firsts, dtype=np.int32)
 
     def choose(self) -> FeatureTable:
-        self.write_run()
+        """Return the known terms and the chosen ones, with their counts."""
         n_known = len(self.known.ids)
-        self.budget.hold("distinct features", WORK_BYTES + FEATURE_BYTES * n_known)
+        self.budget.hold("distinct features", MERGING_BYTES * n_known)
         known_slots, known_counts = build_slots(self.known.ids, n_known), self.known.document_counts.copy()
-        offsets = np.zeros(len(PART_STARTS) + 1, np.int64)
-        for _, _, parts in self.runs:
-            offsets += parts
+        offsets = np.zeros(len(RANGE_STARTS) + 1, np.int64)
+        for run in self.runs:
+            offsets += run.range_offsets
         ids, counts, n_terms = np.empty(0, np.uint64), np.empty(0, np.int32), 0
-        for first_part, stop_part in spans_within(offsets, MERGED):
-            n_merged = int(offsets[stop_part] - offsets[first_part])
-            self.budget.hold("distinct features", WORK_BYTES + FEATURE_BYTES * (n_known + len(ids) + n_merged))
-            more_ids, more_counts = self.merge(first_part, stop_part)
+        for first_range, stop_range in spans_within(offsets, MERGED):
+            n_merged = int(offsets[stop_range] - offsets[first_range])
+            self.budget.hold("distinct features", MERGING_BYTES * (n_known + len(ids) + n_merged))
+            more_ids, more_counts = self.merge(first_range, stop_range)
             if n_known:
                 places = find_features(known_slots, self.known.ids, more_ids)
                 known_counts[places[places >= 0]] += more_counts[places >= 0]
@@ -106,12 +127,16 @@ class CommonestFeatures:
 
     def finish(self) -> FeatureTable:
         """Write the documents with the terms that are kept, and return those."""
-        ids, counts = self.choose()
-        slots = build_slots(ids, len(ids))
-        for offsets, terms, values in self.batches:
-            places = find_features(slots, ids, terms)
-            if self.n_dropped:
-                is_kept = places >= 0
-                offsets, places, values = offsets_of(is_kept.view(np.uint8))[offsets], places[is_kept], values[is_kept]
-            self.write_rows(offsets, places, values)
-        return FeatureTable(ids, counts)
+        self.end_run()
+        table = self.choose()
+        longest_run = max(int(run.range_offsets[-1]) for run in self.runs)
+        self.budget.hold("distinct features", SORTING_BYTES * (len(table.ids) + longest_run))
+        slots = build_slots(table.ids, len(table.ids))
+        for run in self.runs:
+            numbers = np.empty(n_terms := int(run.range_offsets[-1]), np.int32)
+            terms = self.read(run.ids_at, 0, n_terms, np.uint64)
+            numbers[self.read(run.numbers_at, 0, n_terms, np.int32)] = find_features(slots, table.ids, terms)
+            for offsets, features, values in run.rows:
+                renumber_rows(Rows(offsets, features, values), numbers)
+                self.write_rows(offsets, features, values)
+        return table

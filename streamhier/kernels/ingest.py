@@ -6,7 +6,7 @@ from streamhier.kernels.jit import kernel
 from streamhier.kernels.random import mix
 from streamhier.kernels.simd import prefetch
 from streamhier.kernels.table import slot_of
-from streamhier.sparse import I32, I64, U64, Lists
+from streamhier.sparse import I32, I64, U64, Lists, Rows
 
 AHEAD = 16  # lookups between asking for memory and using it
 
@@ -44,6 +44,19 @@ def find_features(slots: I32, ids: U64, features: U64) -> I32:
         prefetch(ids, max(0, slots[mix(features[min(item + AHEAD, last)]) & mask]))
         places[item] = slots[slot_of(slots, ids, features[item])]
     return places
+
+
+@kernel
+def renumber_rows(rows: Rows, numbers: I32) -> None:
+    """Change each feature to its entry in `numbers`, and drop it if that is -1, in place."""
+    start = n_kept = 0
+    for row in range(len(rows.offsets) - 1):
+        for item in range(start, rows.offsets[row + 1]):
+            prefetch(numbers, rows.features[min(item + AHEAD, len(rows.features) - 1)])
+            number = numbers[rows.features[item]]
+            rows.features[n_kept], rows.values[n_kept] = number, rows.values[item]
+            n_kept += number >= 0
+        start, rows.offsets[row + 1] = rows.offsets[row + 1], n_kept
 
 
 @kernel
