@@ -46,7 +46,7 @@ def test_every_form_of_y_gives_the_same_labels_after_tfidf():
     np.testing.assert_array_equal(as_sparse.toarray(), as_dense)
     scores = pipeline[-1].predict_scores(pipeline[:-1].transform(new_texts), top_k=3)
     assert (np.diff(scores.indptr) == 3).all()
-    assert pipeline.classes_[scores.argmax(axis=1)].tolist() == [labels[0] for labels in as_lists]
+    assert pipeline.classes_[scores.argmax(axis=1).ravel()].tolist() == [labels[0] for labels in as_lists]
 
 
 def test_grid_search_in_processes():

@@ -40,7 +40,7 @@ def python_names() -> dict[str, list[str]]:
 
 
 def command_flags() -> dict[str, list[str]]:
-    """Return each command's flags, with `...` after one that may be repeated, `=` if it takes a value, and its default."""
+    """Return each command's flags, with `...` after one that may be repeated, and `=` before a value's default."""
     program: Any = typer.main.get_command(build_app())
 
     def spelled(flag: Any, name: str) -> str:

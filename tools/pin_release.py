@@ -3,7 +3,7 @@
 
     python -m tools.pin_release [--release FOLDER]
 
-That is its interface, the examples of its Python page, and small stores with what it says of them and predicts from them.
+That is its interface, the examples of its Python page, and small stores with their descriptions and predictions.
 """
 
 import argparse
