@@ -277,6 +277,16 @@ def test_all_that_skos_states(tmp_path, name, format_):
     assert (taxonomy.name_of(0), taxonomy.notation_of(0)) == ("Kitchen", "01.2")
 
 
+@pytest.mark.parametrize("indent", [None, 1])
+def test_json_ld_that_is_read_in_pieces(tmp_path, indent):
+    nodes = [{"@id": f"urn:{n}", "up": f"_:b{n % 3}", "note": '}, {"' * 20} for n in range(2000)]
+    context = {"up": {"@id": "http://www.w3.org/2004/02/skos/core#broader", "@type": "@id"}}
+    content = json.dumps({"@context": context, "@graph": nodes, "@id": "urn:graph"}, indent=indent)
+    assert edges_of(taxonomy_in(tmp_path, content, "a.jsonld")) == {(node["up"], node["@id"]) for node in nodes}
+    line = content[: content.index('"urn:1500"')].count("\n") + 1
+    assert f"line {line}: cannot read" in refusal(taxonomy_in, tmp_path, content.replace('"urn:1500"', "x"), "a.jsonld")
+
+
 def test_blank_nodes_get_the_same_ids_each_time(tmp_path):
     content = PREFIXES + ':a skos:narrower [ skos:prefLabel "B" ; skos:narrower _:c ] .'
     assert short(sorted(edges_of(taxonomy_in(tmp_path, content, "a.ttl")))) == [["_:1", "_:c"], ["a", "_:1"]]

@@ -105,7 +105,7 @@ def ingest_vocabulary(folder: Path, format_: str, n_concepts: int, mem_limit: st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--concepts", type=int, default=200_000)
-    parser.add_argument("--formats", default="ttl,xl.ttl,rdf,obo,tsv", help=f"any of {', '.join(FORMATS)}")
+    parser.add_argument("--formats", default=",".join(FORMATS), help=f"any of {', '.join(FORMATS)}")
     parser.add_argument("--mem-limit", default="1G")
     options = parser.parse_args()
     print("| Format | Concepts | File | Time | CPU time | Peak memory |\n|---|---|---|---|---|---|")

@@ -243,6 +243,3 @@ class InputFile(ExitStack):
     def first_lines(self, n_lines: int = 50) -> list[str]:
         """Those of the first lines that are not blank."""
         return [line for line in self.head.split("\n", n_lines)[:-1] if line.strip()]
-
-
-Source = InputFile

@@ -9,30 +9,16 @@ from typing import IO, Any
 
 from streamhier.errors import InputError
 from streamhier.formats.shown_cells import shown_value
+from streamhier.formats.streams import stream_of
 
-LIBRARY_BYTES = 20_000_000
 TREE_GROWTH = 60  # XML that is held as a tree and as objects, over its size
-ROW_BYTES, STRING_BYTES = 900, 200  # what openpyxl keeps of each row that it has read, and of a string but its text
-ITEM_END = re.compile(rb"</(?:\w+:)?(?:row|si)>|<(?:\w+:)?(?:row|si)\b[^<>]*/>")
+ROW_BYTES, STYLED_ROW_BYTES = 150, 900  # what openpyxl keeps of each row that it has read, and more of one with a style
+STRING_BYTES = 200  # the same for a shared string, without its text
+STYLED_ROW = re.compile(rb"row [^<>]{0,200}?\b(?:ht|s|hidden|custom\w+|outlineLevel|collapsed|thick\w+|ph)=")
+ITEM_END = re.compile(rb"</(?:\w+:)?(?:row|si)>|<(?:\w+:)?(?:row|si)\b[^<>]{0,500}/>")
 WHOLE_PARTS = re.compile(r"\[Content_Types\]\.xml|.*\.rels|docProps/.*xml|xl/(workbook|styles|theme/.*)\.xml")
 NEEDS_QUOTES = re.compile(r'[",;|\n\r]')
 ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
-
-
-class JoinedBytes(io.RawIOBase):
-    """A stream of what an iterator gives."""
-
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self.pieces, self.rest = pieces, memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self.rest or memoryview(next(self.pieces, b""))
-        n_bytes = min(len(buffer), len(rest))
-        buffer[:n_bytes], self.rest = rest[:n_bytes], rest[n_bytes:]
-        return n_bytes
 
 
 def is_workbook(stream: Any) -> bool:
@@ -45,7 +31,7 @@ def is_workbook(stream: Any) -> bool:
 
 def ask_for_memory(archive: zipfile.ZipFile, hold: Callable[[int, str], None]) -> None:
     """Go through the unpacked parts, keeping nothing, and ask for what openpyxl will need for them."""
-    kept = LIBRARY_BYTES + TREE_GROWTH * sum(p.file_size for p in archive.filelist if WHOLE_PARTS.fullmatch(p.filename))
+    kept = TREE_GROWTH * sum(p.file_size for p in archive.filelist if WHOLE_PARTS.fullmatch(p.filename))
     longest = 0
     for part in archive.filelist:
         is_strings, unended = "sharedstrings" in part.filename.lower(), 0
@@ -56,7 +42,8 @@ def ask_for_memory(archive: zipfile.ZipFile, hold: Callable[[int, str], None]) -
                     unended = len(piece) + (0 if n_items else unended)
                     longest = max(longest, unended)
                     text_bytes = len(piece) * (1 if piece.isascii() else 4)
-                    kept += text_bytes + STRING_BYTES * n_items if is_strings else ROW_BYTES * n_items
+                    row_bytes = ROW_BYTES * n_items + STYLED_ROW_BYTES * len(STYLED_ROW.findall(piece))
+                    kept += text_bytes + STRING_BYTES * n_items if is_strings else row_bytes
                     hold(kept + TREE_GROWTH * longest, "this workbook, unless it is saved as CSV,")
 
 
@@ -99,4 +86,4 @@ def sheet_as_text(
     if len(chosen) != 1:
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise InputError.at(name, None, f"{cause} {titles}. Pick one with {flag}")
-    return chosen[0].title, io.BufferedReader(JoinedBytes(lines_of(chosen[0])))
+    return chosen[0].title, stream_of(lines_of(chosen[0]))

@@ -26,7 +26,7 @@ from streamhier.ingestion.preview import Preview
 from streamhier.ingestion.target import Target
 from streamhier.progress import SILENT, Progress
 
-PARQUET_BYTES = 60_000_000  # pyarrow itself
+PARQUET_BYTES = 20_000_000  # what pyarrow takes beyond the room that BASE_BYTES leaves for libraries
 DRY_RUN_ROWS = 200  # of each file
 
 

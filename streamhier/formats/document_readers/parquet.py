@@ -43,7 +43,7 @@ def rows_at_a_time(source: InputFile, row_group: Any, names: Sequence[str]) -> i
         if any(f"{chunk.path_in_schema}.".startswith(f"{name}.") for name in names) and chunk.num_values:
             pages = list(pages_of(source.stream, chunk))
             # A page is held packed and unpacked, the next may be read before it is let go, and a dictionary is copied.
-            page_bytes += 2 * max(page.packed_bytes + page.unpacked_bytes for page in pages)
+            page_bytes += sum(sorted(page.packed_bytes + page.unpacked_bytes for page in pages)[-2:])
             page_bytes += sum(page.unpacked_bytes for page in pages if page.is_dictionary)
             values_in_row = -(-chunk.num_values // max(1, row_group.num_rows))
             value_bytes += values_in_row * max(page.unpacked_bytes // max(1, page.n_values) for page in pages)

@@ -1,6 +1,5 @@
 """The statements of an RDF file, through pyoxigraph, which streams them and opens neither URLs nor other files."""
 
-import io
 import os
 import re
 from collections.abc import Iterator
@@ -8,6 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from streamhier.formats.source import InputFile
+from streamhier.formats.streams import stream_of
+from streamhier.formats.taxonomy_readers.json_ld import in_small_objects
 
 SYNTAXES = {  # by the ending of the file's name
     **dict.fromkeys((".rdf", ".xml", ".owl", ".skos", ".rdfs"), "RDF_XML"),
@@ -24,8 +25,8 @@ ENTITY = re.compile(r"""<!ENTITY\s++(?:%\s*+)?([^\s"']++)\s*+(?:"([^"]*+)"|'([^'
 REFERENCE = re.compile(r"&([^\s&;]+);")
 LONGEST_ENTITY = 1000  # characters, once expanded. They are meant for the starts of URIs
 PIECE_LENGTH = 1 << 16
-LIBRARY_BYTES = 20_000_000
-GROWTH = 25  # what the parser holds for input that has not yet given a statement, over that input's size
+LIBRARY_BYTES = 10_000_000
+GROWTH, JSON_VALUE_BYTES = 10, 900  # what the parser holds for each byte and value that has not yet given a statement
 
 
 def top_of(source: InputFile) -> str:
@@ -42,35 +43,34 @@ def syntax_of(source: InputFile) -> str | None:
     return next((syntax for syntax, start in STARTS.items() if start.search(top)), by_name)
 
 
-class Feed(io.RawIOBase):
-    """The file in UTF-8. It asks for the memory that the parser needs before giving it more."""
+class Feed:
+    """Gives the file in UTF-8, a piece at a time, and asks first for the memory that the parser then needs."""
 
-    def __init__(self, source: InputFile, is_xml: bool) -> None:
-        self.source, self.is_xml = source, is_xml
-        self.rest, self.is_first = memoryview(b""), True
-        self.n_waiting = self.most_waiting = self.longest_entity = 0  # bytes given since the last statement
-        self.last_end = ""
+    def __init__(self, source: InputFile, syntax: str) -> None:
+        self.source, self.syntax, self.is_first = source, syntax, True
+        self.n_waiting = self.most_waiting = 0  # bytes held for what was given since the last statement
+        self.longest_entity, self.last_end = 0, ""
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self.rest or memoryview(self.next_piece())
-        n_bytes = min(len(buffer), len(rest))
-        buffer[:n_bytes], self.rest = rest[:n_bytes], rest[n_bytes:]
-        return n_bytes
-
-    def next_piece(self) -> bytes:
+    def next_text(self) -> str:
         with self.source.reading():
             text = self.source.decoded.read(PIECE_LENGTH)
-        if self.is_xml:
+        if self.syntax == "RDF_XML":
             text = self.checked_xml(text)
-        piece, self.is_first = text.encode(errors="surrogateescape"), False
-        self.n_waiting += len(piece) + self.longest_entity * text.count("&")
-        if self.n_waiting > self.most_waiting:
-            self.most_waiting = self.n_waiting
-            self.source.hold(LIBRARY_BYTES + GROWTH * self.n_waiting, "what must be held whole (Turtle needs least)")
-        return piece
+        self.is_first = False
+        return text
+
+    def pieces(self) -> Iterator[bytes]:
+        texts = iter(self.next_text, "")
+        for text in filter(None, in_small_objects(texts) if self.syntax == "JSON_LD" else texts):
+            piece = text.encode(errors="surrogateescape")
+            n_values = sum(map(text.count, ",[{")) if self.syntax == "JSON_LD" else 0
+            self.n_waiting += (
+                GROWTH * (len(piece) + self.longest_entity * text.count("&")) + JSON_VALUE_BYTES * n_values
+            )
+            if self.n_waiting > self.most_waiting:
+                self.most_waiting = self.n_waiting
+                self.source.hold(LIBRARY_BYTES + self.n_waiting, "what must be held whole (least in Turtle)")
+            yield piece
 
     def checked_xml(self, text: str) -> str:
         """The text without its declared encoding, which no longer holds. Entities must be short, and at the top."""
@@ -102,10 +102,11 @@ def statements_in(source: InputFile) -> Iterator[tuple[Any, str, Any]]:
     source.encoding = (
         None if is_unicode or not declared else declared[1]
     )  # --encoding is not for RDF, which says its own
-    feed, format_ = Feed(source, syntax == "RDF_XML"), getattr(pyoxigraph.RdfFormat, syntax)
+    feed, format_ = Feed(source, syntax), getattr(pyoxigraph.RdfFormat, syntax)
+    stream = stream_of(feed.pieces())
     base = f"file:///{quote(os.path.basename(source.name))}"
     try:
-        for subject, predicate, value, graph in pyoxigraph.parse(feed, format_, base_iri=base, lenient=True):  # type: ignore[call-overload,arg-type,unused-ignore]
+        for subject, predicate, value, graph in pyoxigraph.parse(stream, format_, base_iri=base, lenient=True):
             feed.n_waiting = 0
             if syntax != "N3" or isinstance(graph, pyoxigraph.DefaultGraph):  # a formula of N3 states nothing
                 yield subject, predicate.value, value
