@@ -19,6 +19,8 @@ __all__ = [
     "MemoryLimitError",
     "Model",
     "ModelSummary",
+    "NameMatch",
+    "Neighbour",
     "PredictSummary",
     "Prediction",
     "Progress",
@@ -45,7 +47,7 @@ if TYPE_CHECKING:
     from streamhier.api.predict import PredictSummary, predict
     from streamhier.api.train import train
     from streamhier.formats.options import Reading
-    from streamhier.prediction.results import Explanation, Prediction, Route, Step
+    from streamhier.prediction.results import Explanation, NameMatch, Neighbour, Prediction, Route, Step
     from streamhier.training.summary import ModelSummary
 else:  # hidden from type checkers, which would otherwise accept any name
     from importlib.util import find_spec
@@ -58,7 +60,7 @@ else:  # hidden from type checkers, which would otherwise accept any name
         "api.predict": ["PredictSummary", "predict"],
         "api.train": ["train"],
         "formats.options": ["Reading"],
-        "prediction.results": ["Explanation", "Prediction", "Route", "Step"],
+        "prediction.results": ["Explanation", "NameMatch", "Neighbour", "Prediction", "Route", "Step"],
         "training.summary": ["ModelSummary"],
     }
     if not find_spec("sklearn"):  # so that `import *` and `help` work without the extra

@@ -40,6 +40,7 @@ def explain(
     else:
         one = typed_document(text, store.facts["text"])
     labeller = Labeller(store, budget)
-    if not len(labeller.rows_of(one.document).features):
+    explanations = Explainer(labeller).explain(one.document, one.text, selection, label, n_words)
+    if not len(labeller.rows_of(one.document).features) and not any(found.match for found in explanations):
         progress.warn("The model knows nothing in this document, so its labels only follow from how common they are.")
-    return one.id, Explainer(labeller).explain(one.document, one.text, selection, label, n_words)
+    return one.id, explanations

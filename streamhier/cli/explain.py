@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated
 
@@ -9,9 +10,10 @@ from typer import Argument, Option
 
 from streamhier.cli.console import reporting
 from streamhier.cli.options import JsonOption, MemLimitOption, ModelOption
-from streamhier.cli.reading import EncodingOption, IdColumnOption, InputFormatOption, TextColumnOption, reading_of
+from streamhier.cli.reading import DOCUMENT_FLAGS, reading_flags
 from streamhier.cli.tables import print_table
 from streamhier.errors import SettingsError
+from streamhier.formats.options import Reading
 from streamhier.prediction.results import Explanation, Route, Step, Words
 
 WIDEST_NAME = 48
@@ -38,17 +40,36 @@ def print_route(route: Route, title: str, unit: str) -> None:
     print_table([("", "Edge to", "Output", "Score", unit), *map(row_of, route.steps)])
 
 
+def other_evidence(explanation: Explanation) -> Iterator[str]:
+    if match := explanation.match:
+        words = " ".join(match.words)
+        yield f'Name found: "{match.name}" as "{words}", at word {match.position:,} ({match.coverage:.0%} of the name)'
+    if explanation.neighbours:
+        named = (f"{one.id or f'row {one.row}'} ({one.likeness:.2f})" for one in explanation.neighbours)
+        yield f"Similar training documents with this label: {', '.join(named)}"
+    if explanation.likeness is not None:
+        yield f"Likeness to the sum of its training documents: {explanation.likeness:.2f}"
+    if explanation.related:
+        yield f"Often given with: {'; '.join(explanation.related)}"
+
+
 def print_explanation(explanation: Explanation) -> None:
     label, score = str(explanation.label), explanation.score
     unit = "Features" if any(isinstance(word, int) for word in explanation.words) else "Words"
     title = explanation.name if label in (explanation.name, explanation.path) else f"{explanation.name} ({label})"
     print(f"{printable(title)}: {'not among the candidates' if score is None else f'score {score:.3f}'}")
     print(f"  In the taxonomy: {printable(explanation.path)}")
-    print(f"  {unit} that weighed most: {spelled(explanation.words) or 'none'}")
+    if explanation.routes:
+        print(f"  {unit} that weighed most: {spelled(explanation.words) or 'none'}")
+    else:
+        print("  No training document has this label, so only its names speak for it.")
+    for line in other_evidence(explanation):
+        print(f"  {printable(line)}")
     for tree, route in enumerate(explanation.routes, 1):
         print_route(route, f"Through tree {tree}" if len(explanation.routes) > 1 else "Through the model", unit)
 
 
+@reading_flags(DOCUMENT_FLAGS)
 def explain(
     file: Annotated[
         str | None, Argument(metavar="[FILE]", help="Documents as predict reads them. [default: standard input]")
@@ -67,13 +88,10 @@ def explain(
     leaves_only: Annotated[bool, Option("--leaves-only", help="Give only categories without children.")] = False,
     words: Annotated[int, Option(metavar="N", min=0, help="Words to show for each edge and label.")] = 5,
     as_json: JsonOption = False,
-    input_format: InputFormatOption = None,
-    encoding: EncodingOption = None,
-    id_column: IdColumnOption = None,
-    text_column: TextColumnOption = None,
+    reading: Reading | None = None,
     mem_limit: MemLimitOption = None,
 ) -> None:
-    """Show why one document gets its labels: the paths it took, each edge's score and the words that weighed most."""
+    """Show why one document gets its labels: the words and names that weighed most, its paths, and its neighbours."""
     from streamhier.api import explain as api
     from streamhier.prediction.choice import Selection
 
@@ -86,7 +104,7 @@ def explain(
     with reporting(mem_limit) as progress:
         found_id, explanations = api.explain(
             model, text=text, path=file or "-", row=row, id_=id_,
-            reading=reading_of(input_format, encoding, id_column, text_column),
+            reading=reading or Reading(),
             selection=Selection(top_k, leaves_only=leaves_only),
             label=label, n_words=words, mem_limit=mem_limit, progress=progress,
         )  # fmt: skip

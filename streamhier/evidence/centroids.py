@@ -1,5 +1,7 @@
 """Centroids as evidence: how like the sum of a label's documents a document is."""
 
+import numpy as np
+
 from streamhier.evidence.source import Batch, Examples, Findings, Source
 from streamhier.kernels.candidates import describe_likeness
 from streamhier.sparse import I32, F32Matrix, Lists, Rows
@@ -22,3 +24,11 @@ class Centroids(Source):
             describe_likeness(candidates, batch.rows, self.centroids, batch.zeros.floats(self.n_features), inputs)
 
         return Findings(None, describe)
+
+    def cosine(self, row: Rows, category: int) -> float | None:
+        """Return the cosine of one row to a category's centroid, or None if it has none."""
+        span = slice(*self.centroids.offsets[category : category + 2])
+        if span.start == span.stop:
+            return None
+        _, ours, theirs = np.intersect1d(self.centroids.features[span], row.features, return_indices=True)
+        return float((self.centroids.values[span][ours] * row.values[theirs]).sum() / (np.linalg.norm(row.values) or 1))

@@ -162,22 +162,17 @@ class Names(Source):
         named = np.unique(self.index.categories)
         return named if self.is_label is None else named[self.is_label[named]]
 
-    def matches(self, text: Strings, categories: I32, zeros: Zeros) -> list[Match | None]:
-        """Return how each category's names match the one text."""
-        [beginning] = beginnings(text)
-        texts, inputs = self.find([beginning]), np.zeros((len(categories), len(self.inputs)), np.float32)
-        located = self.describe(texts, Lists(np.array([0, len(categories)]), categories), zeros, inputs)
-        words, hits = texts
-        found: list[Match | None] = []
-        for (name, start, stop), coverage in zip(located.tolist(), inputs[:, COVERAGE].tolist(), strict=True):
-            if not coverage:
-                found.append(None)
-                continue
-            entries = self.index.entries[self.index.name_starts[name] : self.index.name_starts[name + 1]]
-            first, nearby = hits.starts[start], hits.entries[hits.starts[start] : hits.starts[stop]]
-            places = [np.flatnonzero(nearby == entry) + first for entry in entries]
-            best = [among[np.argmax(hits.qualities[among])] for among in places if len(among)]
-            spans = words.spans.reshape(-1, 2)[np.unique(np.searchsorted(hits.starts, best, "right") - 1)]
-            spelled = [beginning[begin:end].decode() for begin, end in spans.tolist()]
-            found.append(Match(int(self.places[name]), coverage, start, spelled))
-        return found
+    def match(self, text: Strings, category: int, zeros: Zeros) -> Match | None:
+        """Return the best match of a category's names in the one text, if any of their words is in it."""
+        [beginning], inputs = beginnings(text), np.zeros((1, len(self.inputs)), np.float32)
+        words, hits = texts = self.find([beginning])
+        [(name, start, stop)] = self.describe(texts, Lists(np.arange(2), np.array([category], np.int32)), zeros, inputs)
+        if not inputs[0, COVERAGE]:
+            return None
+        first, nearby = hits.starts[start], hits.entries[hits.starts[start] : hits.starts[stop]]
+        entries = self.index.entries[self.index.name_starts[name] : self.index.name_starts[name + 1]]
+        places = (first + np.flatnonzero(nearby == entry) for entry in entries)
+        best = [among[np.argmax(hits.qualities[among])] for among in places if len(among)]
+        spans = words.spans.reshape(-1, 2)[np.unique(np.searchsorted(hits.starts, best, "right") - 1)]
+        spelled = [beginning[begin:end].decode() for begin, end in spans.tolist()]
+        return Match(int(self.places[name]), float(inputs[0, COVERAGE]), int(start), spelled)

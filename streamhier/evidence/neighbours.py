@@ -74,3 +74,9 @@ class Neighbours(Source):
             describe_votes(nearest, self.labels, self.document_counts, candidates, rows_of, inputs)
 
         return Findings(proposed, describe)
+
+    def voters(self, row: Rows, category: int, zeros: Zeros) -> list[tuple[int, float]]:
+        """Return those of one row's nearest documents that have the category, each with its cosine."""
+        (offsets, labels), nearest = self.labels, self.nearest(row, zeros)
+        found = zip(nearest.nodes[0, : nearest.counts[0]].tolist(), nearest.scores[0].tolist(), strict=False)
+        return [(one, cosine) for one, cosine in found if category in labels[offsets[one] : offsets[one + 1]]]

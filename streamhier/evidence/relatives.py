@@ -5,9 +5,9 @@ import numpy as np
 from streamhier.evidence.budget import MOST_COMPANIONS, RELATIVES
 from streamhier.evidence.source import Batch, Examples, Findings, Source
 from streamhier.evidence.words import first_parents
-from streamhier.kernels.descent import empty_best
-from streamhier.kernels.relatives import describe_relatives, propose_companions, write_companions
-from streamhier.sparse import I32, F32Matrix, Lists, Rows, group_by, owners_of
+from streamhier.kernels.descent import Best, empty_best
+from streamhier.kernels.relatives import N_GIVERS, describe_relatives, propose_companions, write_companions
+from streamhier.sparse import F32, I32, F32Matrix, Lists, Rows, group_by, owners_of
 from streamhier.store.model import Arrays
 
 
@@ -42,3 +42,12 @@ class Relatives(Source):
             describe_relatives(batch.merged, self.companions, self.parents, candidates, received, inputs)
 
         return Findings(proposed, describe)
+
+    def given_to(self, category: int, merged: Best) -> F32:
+        """Return, for each of one document's best labels, the part of its score that it passes on to a companion."""
+        offsets, others, shares = self.companions
+        given = np.zeros(min(N_GIVERS, merged.counts[0]), np.float32)
+        for rank in range(len(given)):
+            span = slice(*offsets[merged.nodes[0, rank] :][:2])
+            given[rank] = merged.scores[0, rank] * shares[span][others[span] == category].sum()
+        return given

@@ -1,39 +1,22 @@
-"""Why a document gets its labels: the routes through the model's trees, with each edge's score and heaviest words."""
+"""Why a document gets its labels: its heaviest words, its routes through the trees, and the other evidence."""
 
-import heapq
 import math
 from collections import deque
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from streamhier.errors import SettingsError
 from streamhier.formats.text import terms_of
 from streamhier.hierarchy.paths import Paths
-from streamhier.kernels.descent import edge_score
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.labeller import Labeller
+from streamhier.prediction.reasons import Reasons
 from streamhier.prediction.results import Explanation, Label, Route, Step, Words
-from streamhier.prediction.search import LoadedWeights
-from streamhier.sparse import F64, I32, LANES, Documents, Lists, group_by, owners_of
-from streamhier.store.arrays import ArrayReader
+from streamhier.prediction.routes import Edge, Edges, Routes
+from streamhier.sparse import F64, U64, Documents
 
-MOST_ROUTES = 1000  # of a DAG to one leaf, that are tried in search of the one taken
-ROUNDING = 1e-4  # by which the search's 32-bit scores may differ from ours
 N_EXAMPLES = 3  # categories that stand for a made-up node
-
-
-class Edge(NamedTuple):
-    """What one edge makes of one document."""
-
-    child: int
-    output: float | None
-    score: float
-    places: np.ndarray  # of the document's features that the edge has weights for
-    amounts: F64  # that each of those adds to the output
+PIECE, OVERLAP = 1 << 16, 1 << 8  # characters of a text that are spelled out at a time, and shared with the next piece
 
 
 class Explainer:
@@ -41,13 +24,7 @@ class Explainer:
 
     def __init__(self, labeller: Labeller) -> None:
         self.labeller, self.forest, self.taxonomy = labeller, labeller.model.forest, labeller.taxonomy
-        self.paths, self.sources = Paths(self.taxonomy), owners_of(self.forest.children.offsets)
-        self.is_leaf = self.forest.n_children == 0
-
-    @cached_property
-    def edges_into(self) -> Lists:
-        children = self.forest.children.items
-        return group_by(children, np.arange(len(children)), self.forest.n_nodes)
+        self.paths, self.edges = Paths(self.taxonomy), Edges(labeller)
 
     def explain(
         self, document: Documents, text: str | None, selection: Selection, label: Label | None, n_words: int
@@ -67,7 +44,7 @@ class Explainer:
         found = [one for one in given if ids[one] == label]
         found = found or [one for one in given if wanted in (ids[one].casefold(), name_of(one).casefold())]
         if not found:
-            raise SettingsError(f"the model has no label {label!r}. It knows those that its training documents had")
+            raise SettingsError(f"the model has no label {label!r}. It knows those with a training document or a name")
         if len(found) > 1:
             raise SettingsError(f"the label {label!r} could mean {ids[found[0]]!r} or {ids[found[1]]!r}. Give its id")
         return found[0]
@@ -85,108 +62,67 @@ class Explainer:
         return ", ".join(names[:N_EXAMPLES] + ["…"] * (len(names) > N_EXAMPLES))
 
 
+def spellings_of(ids: U64, text: str | None, labeller: Labeller) -> list[str | int]:
+    """Return the whole word behind each feature id of a text. A numeric document's features go by their ids."""
+    if text is None or labeller.text is None:
+        return ids.tolist()
+    spellings: dict[int, str] = dict.fromkeys(ids.tolist(), "")
+    for start in range(0, len(text), PIECE):
+        piece = text[start : start + PIECE + OVERLAP]
+        whole_words = piece.split(None, 1)[-1] if start and piece.strip() else piece
+        for id_, word in terms_of(whole_words, labeller.text).items():
+            if spellings.get(id_) == "":
+                spellings[id_] = word
+    return list(spellings.values())
+
+
 class Trace:
     """One document's way through the model."""
 
     def __init__(self, explainer: Explainer, document: Documents, text: str | None, selection: Selection, n_words: int):
         self.explainer, self.labeller, self.n_words = explainer, explainer.labeller, n_words
-        labeller = self.labeller
-        self.rows = labeller.rows_of(document)
-        ranker = labeller.ranker_for(selection)
-        self.rule, self.proposals = ranker.rule, ranker.descend(self.rows, document.texts).leaves
-        ranking = ranker.rank(self.rows, document.texts)
+        row, ranker = self.labeller.rows_of(document), self.labeller.ranker_for(selection)
+        batch = ranker.descend(row, document.texts)
+        ranking = ranker.rank_descended(batch)
         self.scores = dict(zip(ranking.categories.tolist(), ranking.scores.tolist(), strict=True))
-        terms = {} if text is None or labeller.text is None else terms_of(text, labeller.text)
-        self.words: list[str | int] = [terms.get(id_, id_) for id_ in labeller.feature_ids[self.rows.features].tolist()]
-        self.edges: dict[int, Edge] = {}
-        self.readers: dict[int, list[ArrayReader]] = {}
+        self.leaves, self.routes = batch.leaves, Routes(explainer.edges, row, ranker.rule)
+        self.reasons = Reasons(self.labeller, batch)
+        numbers: dict[str | int, int] = {"": 0}  # for the constant feature, and any that has no spelling
+        spellings = spellings_of(self.labeller.feature_ids[row.features], text, self.labeller)
+        self.word_of_feature = np.array([numbers.setdefault(word, len(numbers)) for word in [*spellings, ""]])
+        self.words = list(numbers)
 
     def explanation(self, category: int) -> Explanation:
-        explainer, forest = self.explainer, self.explainer.forest
-        leaves = np.flatnonzero((forest.categories == category) & explainer.is_leaf).tolist()  # a tree at a time
-        categories, scores = (part.reshape(len(forest.roots), -1) for part in self.proposals[:2])
+        explainer, forest, reasons = self.explainer, self.explainer.forest, self.reasons
+        leaves = np.flatnonzero((forest.categories == category) & explainer.edges.is_leaf).tolist()  # one a tree
+        categories, scores = (part.reshape(len(forest.roots), -1) for part in self.leaves[:2])
         routes, totals = [], np.zeros(len(self.words))
         for tree, leaf in enumerate(leaves):
-            proposed = scores[tree][categories[tree] == category]
-            edges = self.route_to(leaf, float(proposed[0]) if len(proposed) else 1.0)
-            routes.append(Route(list(map(self.step, edges)), math.prod(e.score for e in edges), len(proposed) > 0))
-            for edge in edges:
-                totals[edge.places] += edge.amounts / len(leaves)
-        label, name = self.labeller.spelling(category)
-        words = self.heaviest(np.flatnonzero(totals), totals[totals != 0])
-        return Explanation(label, name, self.scores.get(category), explainer.paths.path_of(category), words, routes)
+            proposed, steps = scores[tree][categories[tree] == category], []
+            for edge in self.routes.route_to(leaf, float(proposed[0]) if len(proposed) else 1.0):
+                amounts = self.amounts_by_word(edge)
+                totals += amounts / len(leaves)
+                steps.append(self.step(edge, self.heaviest(amounts)))
+            routes.append(Route(steps, math.prod(step.score for step in steps), len(proposed) > 0))
+        return Explanation(
+            *self.labeller.spelling(category), self.scores.get(category), explainer.paths.path_of(category),
+            self.heaviest(totals), routes, reasons.match(category), reasons.neighbours(category),
+            reasons.likeness(category), reasons.related(category),
+        )  # fmt: skip
 
-    def route_to(self, leaf: int, most: float) -> list[Edge]:
-        """The best route that scores no more than `most`. In a DAG, the search may have missed better ones."""
-        for score, edges in islice(self.routes_to(leaf), MOST_ROUTES):
-            if score <= most * (1 + ROUNDING):
-                return edges
-        return next(self.routes_to(leaf))[1]
+    def amounts_by_word(self, edge: Edge) -> F64:
+        amounts = self.routes.amounts(edge.number)
+        return (
+            np.zeros(len(self.words)) if amounts is None else np.bincount(self.word_of_feature, amounts).astype(float)
+        )
 
-    def routes_to(self, leaf: int) -> Iterator[tuple[float, list[Edge]]]:
-        """All routes from the root, best first: A* upwards, guided by each node's best score from above."""
-        sources, into = self.explainer.sources, self.explainer.edges_into
-        above, waiting = {}, [leaf]
-        while waiting:
-            if (node := waiting.pop()) not in above:
-                above[node] = into.items[into.offsets[node] : into.offsets[node + 1]].tolist()
-                waiting += sources[above[node]].tolist()
-        best: dict[int, float] = {}
-        for node in sorted(above, key=self.labeller.graph.levels.__getitem__):
-            best[node] = max((best[sources[edge]] * self.edge(edge).score for edge in above[node]), default=1.0)
-        # An entry: minus the best score that it can reach, the newest first, its top node, its score, its edges.
-        heap: list[tuple[float, int, int, float, tuple]] = [(-best[leaf], 0, leaf, 1.0, ())]
-        age = 0
-        while heap:
-            bound, _, node, score, below = heapq.heappop(heap)
-            for number in above[node]:
-                edge, source, age = self.edge(number), int(sources[number]), age - 1
-                share = best[source] * edge.score / best[node] if best[node] else 1.0  # exactly 1 for the best edge
-                heapq.heappush(heap, (bound * share, age, source, score * edge.score, (edge, below)))
-            if not above[node]:
-                edges = []
-                while below:
-                    edge, below = below
-                    edges.append(edge)
-                yield score, edges
-
-    def edge(self, number: int) -> Edge:
-        """The edge with this place among the forest's children, scored as `kernels.descent` scores it."""
-        if number not in self.edges:
-            children, graph, rule = self.explainer.forest.children, self.labeller.graph, self.rule
-            node, child = self.explainer.sources[number], int(children.items[number])
-            group, lane = divmod(number - int(children.offsets[node]), LANES)
-            task = int(graph.first_tasks[node]) + group
-            if children.offsets[node + 1] - children.offsets[node] == 1 or graph.passing[task] >> lane & 1:
-                return Edge(child, None, 1.0, np.empty(0, np.int64), np.empty(0))
-            features = np.append(self.rows.features, np.int32(len(self.labeller.model.idf)))  # and the constant one
-            amounts = np.append(self.rows.values, rule.bias) * self.weights_of(task, lane, features)
-            output, places = float(amounts.sum()), np.flatnonzero(amounts[:-1])
-            score = edge_score(rule, output, bool(self.explainer.is_leaf[child]))
-            self.edges[number] = Edge(child, output, score, places, amounts[places])
-        return self.edges[number]
-
-    def weights_of(self, task: int, lane: int, features: I32) -> F64:
-        model, loaded = self.labeller.model, self.labeller.loaded
-        start, stop = model.tasks.offsets[task : task + 2].tolist()
-        if start == stop:
-            return np.zeros(len(features))
-        if loaded is None:
-            weights = LoadedWeights.empty(stop - start)
-            model.weights.read_into(weights.keys, weights.values, model.tasks.offsets, start, self.readers)
-        else:
-            weights = LoadedWeights(loaded.keys[start:stop], loaded.values[start:stop])
-        wanted = features.astype(np.uint32) * np.uint32(LANES) + np.uint32(lane)
-        places = np.searchsorted(weights.keys, wanted).clip(max=stop - start - 1)
-        return np.where(weights.keys[places] == wanted, weights.values[places] * float(model.tasks.steps[task]), 0.0)
-
-    def step(self, edge: Edge) -> Step:
-        explainer, words = self.explainer, self.heaviest(edge.places, edge.amounts)
-        category = int(explainer.forest.categories[edge.child])
+    def step(self, edge: Edge, words: Words) -> Step:
+        category = int(self.explainer.forest.categories[edge.child])
         if category < 0:
-            return Step(None, explainer.examples_under(edge.child), edge.output, edge.score, words)
+            return Step(None, self.explainer.examples_under(edge.child), edge.output, edge.score, words)
         return Step(*self.labeller.spelling(category), edge.output, edge.score, words)
 
-    def heaviest(self, places: np.ndarray, amounts: F64) -> Words:
-        order = np.argsort(-np.abs(amounts), kind="stable")[: self.n_words]
-        return {self.words[places[item]]: float(amounts[item]) for item in order}
+    def heaviest(self, amounts: F64) -> Words:
+        places = 1 + np.flatnonzero(amounts[1:])
+        order = places[np.argsort(-np.abs(amounts[places]), kind="stable")[: self.n_words]]
+        return {self.words[place]: float(amounts[place]) for place in order}

@@ -54,7 +54,10 @@ class Ranker:
         self.beam = max(settings.beam, top_k or 0, n_labels // 2)
 
     def rank(self, rows: Rows, texts: Strings | None) -> Ranking:
-        batch, network = self.descend(rows, texts), self.evidence.network
+        return self.rank_descended(self.descend(rows, texts))
+
+    def rank_descended(self, batch: Batch) -> Ranking:
+        network = self.evidence.network
         if network is None:
             return ranking_of(batch.merged)
         examined = self.examine(batch)

@@ -1,6 +1,6 @@
 """What a loaded model answers. These classes are public."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Label = int | str  # a category's id, as the user spelled it
 Words = dict[str | int, float]  # a term, or a numeric model's feature id, and what it adds; the heaviest first
@@ -36,6 +36,25 @@ class Route:
 
 
 @dataclass(frozen=True)
+class NameMatch:
+    """Where one of a label's names is in the text."""
+
+    name: str
+    words: list[str]  # the text's whole words that matched, in lower case
+    position: int  # of the first of them among the text's words, from 1
+    coverage: float  # from 0 to 1, which means that every word of the name is there as it is spelled
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A training document that is like the one explained, and has the label."""
+
+    id: str | None
+    row: int  # its number in the corpus, from 1
+    likeness: float  # the cosine over both documents' heaviest features
+
+
+@dataclass(frozen=True)
 class Explanation:
     """Why a document gets a label, or does not."""
 
@@ -44,4 +63,8 @@ class Explanation:
     score: float | None  # as `predict` gives it; None if the label is not among the document's candidates
     path: str  # in the user's taxonomy, as in `Home > Kitchen > Knives`
     words: Words  # summed over a route's steps, and averaged over the routes
-    routes: list[Route]  # one for each tree
+    routes: list[Route]  # one for each tree; none for a label without training documents
+    match: NameMatch | None = None
+    neighbours: list[Neighbour] = field(default_factory=list)  # the nearest first
+    likeness: float | None = None  # the cosine to the label's centroid
+    related: list[str] = field(default_factory=list)  # the names of likely labels that this one occurs with
