@@ -81,7 +81,8 @@ def discard_stdout() -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never call BLAS, and its threads cost time and memory
     return_freed_memory()
-    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    gc.set_threshold(250_000)  # importing makes about 160,000 objects and no garbage, so the first collection waits
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)  # nor is there any point in collecting on the way out
     received = unwind_on_signals()
     try:
