@@ -144,7 +144,7 @@ class Categories(dict[str, int]):
 
     def evenly_spaced(self, label: str) -> str:
         steps = unicodedata.normalize("NFC", label).split(self.separator)
-        return self.separator.join(" ".join(step.split()) for step in steps)
+        return self.separator.join(map(" ".join, map(str.split, steps)))
 
     def first_spelling(self, id_: str) -> str:
         """Ids that differ only in spacing, or in how accents are encoded, are one id."""
@@ -160,8 +160,9 @@ class Categories(dict[str, int]):
             raise ValueError(f"the path has more than {DEEPEST_PATH} steps. Give so deep a taxonomy as pairs")
         while len(steps) > 1 and not steps[-1].strip():
             steps.pop()
-        parent = ""
-        for depth, step in enumerate(steps, 1):
+        parent = self.paths.get(self.evenly_spaced(self.separator.join(steps[:-1])), "") if len(steps) > 2 else ""
+        n_known = len(steps) - 1 if parent else 0
+        for depth, step in enumerate(steps[n_known:], n_known + 1):
             if not step.strip() and depth < len(steps):
                 continue
             spelled = self.separator.join(steps[:depth]).strip() or path

@@ -53,8 +53,6 @@ def name_of(value: Any, what: str) -> str:
 
 def text_of(values: list[Any]) -> str:
     """The text columns, joined. A column may hold a list, of keywords say."""
-    if len(values) == 1 and isinstance(values[0], str):
-        return values[0]
     parts = (part for value in values for part in (value if isinstance(value, list) else [value]))
     return "\n".join(string_of(part, "the text") for part in parts)
 

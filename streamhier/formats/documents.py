@@ -114,8 +114,9 @@ def rows_of(source: InputFile, found: Records, labels: LabelReader | None) -> It
         del sample
     for line, id_, texts, value in records:
         try:
-            own_id = None if id_ is None else name_of(id_, "the id") or None
-            yield Row(own_id, text_of(texts), ids_of(value) if ids_of else [], pipe is not None and pipe.is_caught_up)
+            own_id = id_.strip() if type(id_) is str and id_.isascii() else name_of(id_, "the id")
+            text = texts[0] if len(texts) == 1 and type(texts[0]) is str else text_of(texts)
+            yield Row(own_id or None, text, ids_of(value) if ids_of else [], pipe is not None and pipe.is_caught_up)
         except ValueError as error:
             raise source.error(line, str(error) if line else f"in the document {id_!r}, {error}") from None
 

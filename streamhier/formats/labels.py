@@ -12,6 +12,7 @@ from streamhier.formats.source import quoted
 from streamhier.formats.splitting import LONGEST_CELL, Splitter, items_of
 from streamhier.progress import Progress
 
+UNUSUAL = re.compile(f"[<&]|(?:{'|'.join(map(re.escape, sorted(NULLS)))})$")  # brackets, entities and missing values
 MOST_LABELS = 100_000  # of one document
 MOST_REMEMBERED, LONGEST_REMEMBERED = 10_000, 200  # cells whose meaning is kept, and their characters
 
@@ -80,8 +81,13 @@ class LabelReader:
         if isinstance(value, list | tuple):
             if len(value) > MOST_LABELS:
                 raise ValueError(f"the document has more labels than the limit of {MOST_LABELS:,}")
-            known = self.matcher.meanings
-            return [id_ for label in value if (id_ := (type(label) is str and known.get(label)) or self.id_of(label))]
+            try:
+                known = list(map(self.matcher.meanings.get, value))
+            except TypeError:  # a list in the list, which `id_of` refuses
+                known = [None] * len(value)
+            if None not in known:
+                return known  # type: ignore[return-value]
+            return list(filter(None, (id_ or self.id_of(label) for id_, label in zip(known, value, strict=True))))
         cell = value if type(value) is str else self.spelling_of(value)
         if cell in self.ids_of_cells:
             ids, n_nulls, is_spaced = self.ids_of_cells[cell]
@@ -111,10 +117,10 @@ class LabelReader:
 
     def id_of(self, value: Any) -> str:
         """The category of one label, or nothing if the label stands for a missing value."""
-        label = self.spelling_of(value)
+        label = value.strip() if type(value) is str and value.isascii() else self.spelling_of(value)
         if len(label) > LONGEST_CELL:
             raise ValueError(f"a label is longer than the limit of {LONGEST_CELL:,} characters")
-        if label and not self.matcher.is_exact(label):
+        if UNUSUAL.search(label) and not self.matcher.is_exact(label):
             label = self.without_nulls(unescaped(label if label in NULLS else unbracketed(label)))
         id_ = label and self.matcher.meaning(label)
         if id_ and type(value) is NamedLabel and not self.categories.shown_name(id_):

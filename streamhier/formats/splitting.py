@@ -48,7 +48,9 @@ class Splitter:
     def __init__(self, matcher: Matcher, separator: str | None, progress: Progress) -> None:
         self.matcher, self.separator, self.progress = matcher, separator, progress
         self.path_separator = matcher.categories.separator
-        self.marks = [marks.replace(self.path_separator, "") for marks in ("|\n", ";")]
+        self.marks = [
+            re.compile(f"[{marks}]") for usual in ("|\n", ";") if (marks := usual.replace(self.path_separator, ""))
+        ]
         self.guesses: set[str] = set()
 
     def is_first(self, guess: str) -> bool:
@@ -63,7 +65,7 @@ class Splitter:
             return [cell]
         if (items := items_of(cell)) is not None:
             return items
-        if uris := uris_in(cell):
+        if cell[:1] in "<hH" and (uris := uris_in(cell)):
             return uris
         cell = unescaped(cell)
         bare = BARE_LIST.fullmatch(cell)
@@ -72,8 +74,8 @@ class Splitter:
         if self.separator:
             return cell.split(self.separator)
         for marks in self.marks:  # a label may well hold a semicolon, where bars divide labels
-            if any(mark in cell for mark in marks) and not self.matcher.candidates(cell):
-                return re.split(f"[{marks}]", cell)
+            if marks.search(cell) and not self.matcher.candidates(cell):
+                return marks.split(cell)
         if "\\," in cell:  # a shop's export marks the commas that belong to names
             return [part.replace("\\,", ",") for part in re.split(r"(?<!\\),", cell)]
         if "," in cell:

@@ -1,6 +1,7 @@
 """Finding the id, the text and the labels among a file's columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from streamhier.formats.cells import is_flag
@@ -72,7 +73,18 @@ class Places(NamedTuple):
     def record_of(self, line: int, values: Sequence[Any]) -> Record:
         id_, texts, labels = self
         cells = values[labels[0]] if len(labels) == 1 else [values[place] for place in labels]
-        return Record(line, None if id_ is None else values[id_], [values[place] for place in texts], cells)
+        parts = [values[texts[0]]] if len(texts) == 1 else [values[place] for place in texts]
+        return Record(line, None if id_ is None else values[id_], parts, cells)
+
+    def records_of(self, lines: range, columns: Sequence[Iterable[Any]]) -> Iterator[Record]:
+        """The same for many rows, given by column."""
+
+        def lists_at(places: list[int]) -> Iterator[list[Any]]:
+            return map(list, zip(*(columns[place] for place in places), strict=False)) if places else repeat([])
+
+        ids = repeat(None) if self.id is None else columns[self.id]
+        cells = columns[self.labels[0]] if len(self.labels) == 1 else lists_at(self.labels)
+        return map(Record, lines, ids, lists_at(self.texts), cells)
 
     def described(self, format_: str, names: Sequence[str], sample: Sample, records: Iterator[Record]) -> Records:
         """The records, with what was chosen among the columns and what was not."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import count, repeat, takewhile
+from itertools import count, islice, repeat, takewhile
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
@@ -83,9 +83,11 @@ def records_of(
             with source.reading():
                 if (batch := next(batches, None)) is None:
                     break
-                columns = [unstored[name] if name in unstored else values_of(batch[name]) for name in names]
-            for number, *values in zip(range(n_read + 1, n_read + 1 + len(batch)), *columns, strict=False):
-                yield places.record_of(number, values)
+                columns = [
+                    list(islice(unstored[name], len(batch))) if name in unstored else values_of(batch[name])
+                    for name in names
+                ]
+            yield from places.records_of(range(n_read + 1, n_read + 1 + len(batch)), columns)
             n_read += len(batch)
             source.report(source.size_bytes * n_read // max(1, file.metadata.num_rows))
             if n_batches % 64 == 1:

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from streamhier.formats.document_readers.columns import Places, count_known
@@ -128,6 +128,6 @@ def read(source: InputFile, wanted: Wanted) -> Records:
     except ValueError as error:
         is_bare = not (header.n_known or wanted.needs_labels)
         raise source.error(header.line, str(error) + ", or pass --input-format lines" * is_bare) from None
-    records = (places.record_of(line, cells) for line, cells in rows_of(source, header))
+    records = starmap(places.record_of, rows_of(source, header))
     format_ = "a table" if source.sheet else DELIMITERS[header.delimiter]
     return places.described(format_, header.names, sample, records)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from streamhier.formats.categories import Categories
@@ -20,32 +21,34 @@ WHOLE_LINE = "\n"  # as a delimiter: each line is one cell
 NO_PARENT = NULLS | {""}
 NUMBER = re.compile(r"\+?(\d+)(?:\.0)?")
 NUMBER_PAIR = re.compile(r"\s*\d+[\s,;]+\d+\s*")
+MARKUP = "`-=|:#"  # what a fence, a rule or a comment starts with
 RULE = re.compile(r"[\s|:=-]*(--|==)[\s|:=-]*")  # under a title, or under a Markdown table's header
-HEADER_WITHIN = 20  # lines
+HEADER_WITHIN, SAMPLE_LINES = 20, 1000  # lines
 
 
 def cells_of(line: str, delimiter: str | None) -> Row:
     """A line's cells, less the empty ones at its end. A comment has none. No delimiter means spaces."""
-    if line.startswith(("```", "--", "==", "|", ":-")) and (line[0] == "`" or RULE.fullmatch(line)):
-        return []
+    if line[:1] in MARKUP:
+        if line.startswith("```") or RULE.fullmatch(line):
+            return []
+        if delimiter and line[:1] == "#" and (line[1:2] in " #" or delimiter not in line):
+            return []
+        if delimiter == "|" == line[:1] == line.rstrip()[-1:]:
+            line = line[1:]
     if delimiter is None:
         return line.partition(" #")[0].split() if line.lstrip()[:1] != "#" else []
-    if line[:1] == "#" and (line[1:2] in " #" or delimiter not in line):
-        return []
-    if delimiter == "|" and line[:1] == "|" == line.rstrip()[-1:]:
-        line = line[1:]
     cells = line.split(delimiter)
     if '"' in line and len(delimiter) == 1:
         with suppress(csv.Error):  # quotes that do not pair up belong to the name
             cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
 def is_content(line: str) -> bool:
-    return line.strip(" \t,;")[:1] not in ("", "#", "`") and not RULE.fullmatch(line)
+    return line.strip(" \t,;")[:1] not in ("", "#") and (line[0] not in MARKUP or bool(cells_of(line, None)))
 
 
 def number_in(cell: str) -> str:
@@ -69,7 +72,8 @@ class Grid:
     @cached_property
     def top(self) -> list[tuple[int, str]]:
         """The first numbered lines that hold something."""
-        return [one for one in whole_rows(enumerate(self.source.head.split("\n"), 1)) if is_content(one[1])]
+        lines = whole_rows(enumerate(self.source.head.split("\n"), 1))
+        return list(islice((one for one in lines if is_content(one[1])), SAMPLE_LINES))
 
     @cached_property
     def layout(self) -> Layout:

@@ -45,8 +45,11 @@ class Listing:
             cell = categories.first_spelling(number_in(unbracketed(cell)))
         if self.adds and cell not in categories:
             categories[cell := categories.add_path(cell) if categories.separator in cell else cell]
-        self.n_listed, self.n_known = self.n_listed + 1, self.n_known + (cell in categories)
-        self.stranger = self.stranger or cell * (cell not in categories)
+        self.n_listed += 1
+        if cell in categories:
+            self.n_known += 1
+        else:
+            self.stranger = self.stranger or cell
         return cell
 
     def warn_if_few(self, name: str, warn: Callable[[str], None]) -> None:
@@ -82,7 +85,9 @@ def read_lines(grid: Grid, listing: Listing) -> None:
     n_above = are_usual.index(True) if len(are_usual) > 2 and all(are_usual[2:]) else 0  # a title, or another header
     named: set[str] = set()
     for number, line in whole_rows(grid.source.lines()):
-        cells = cells_of(line.strip(" "), delimiter)[:: -1 if is_reversed else 1]
+        cells = cells_of(line.strip(" "), delimiter)
+        if is_reversed:
+            cells.reverse()
         if len(cells) == 1 and re.fullmatch(URI, cells[0]):
             cells.append("")
         if len(cells) < 2 or not cells[0] or (n_above and number < grid.top[n_above][0] and cells[0] not in categories):

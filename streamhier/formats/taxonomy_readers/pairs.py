@@ -18,7 +18,7 @@ def speller(sample: Iterable[str], categories: Categories) -> Callable[[str], st
     """The function that gives an id its one spelling, for a file whose first ids are these."""
     if all(cell in NO_PARENT or NUMBER.fullmatch(cell) for cell in sample):
         return number_in
-    return lambda cell: categories.first_spelling(unbracketed(cell))
+    return lambda cell: cell if cell in categories else categories.first_spelling(unbracketed(cell))
 
 
 def pair_in(cells: Row, grid: Grid) -> Row:
