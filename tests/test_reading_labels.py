@@ -7,8 +7,11 @@ import pytest
 from scipy import sparse
 
 from streamhier.api.ingest import ingest, ingest_data
+from streamhier.formats.documents import read_gold
+from streamhier.formats.options import Reading
+from streamhier.progress import SILENT
 from streamhier.store.corpus import Corpus
-from tests.ingesting import Heard, contents_of, labelled, refusal, saved
+from tests.ingesting import Heard, contents_of, ingested, labelled, refusal, saved
 
 SHOP = "Home & Garden > Pots, pans\nClothing > Shirts\nColours > None\n"
 
@@ -57,6 +60,13 @@ def test_missing_values_are_counted(tmp_path):
     path = saved(tmp_path, cells("a", "nan", "nan", "a > None", ["null", "a"]))
     summary = ingest(path, corpus=tmp_path / "a.h5")
     assert (summary.n_null_labels, summary.n_unlabelled, summary.n_categories) == (4, 2, 1)
+
+
+def test_missing_values_in_numeric_documents(tmp_path):
+    path = saved(tmp_path, content := "nan 1:1\nNone,3,null 2:1\n")
+    corpus = ingested(tmp_path, content, "3 None\n")
+    assert [labels for labels, _ in contents_of(corpus)] == [[], ["3", "None"]]
+    assert list(read_gold([path], Reading(), SILENT, corpus.taxonomy())) == [(None, []), (None, ["None", "3"])]
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ def shown(taxonomy):
         json.dumps(TREE),
         json.dumps({"version": 3, "taxonomy": [TREE]}, indent=2).replace("children", "kids"),
         json.dumps(OBJECTS),
+        json.dumps(OBJECTS).replace("null", "0"),
         "\n".join(map(json.dumps, OBJECTS)),
         json.dumps({id_: {"name": name, "parent": up and {"id": up}} for id_, up, name in ROWS}),
     ],

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamhier.formats.batch import Batch, Piece
 from streamhier.formats.categories import Categories
-from streamhier.formats.cells import name_of, text_of
+from streamhier.formats.cells import NULLS, name_of, text_of
 from streamhier.formats.document_readers import annif, fasttext, folder, jsonl, lines, matrices, parquet, table
 from streamhier.formats.document_readers.reader import DocumentReader, Record, Records, Wanted
 from streamhier.formats.folders import inputs_of
@@ -220,11 +220,11 @@ def read_gold(
 
     def documents() -> Iterator[tuple[str | None, list[str]]]:
         progress.start("Reading the true labels", n_bytes)
-        labels = None
+        labels, numeric_labels = None, LabelReader(null_ids_of(taxonomy), None, progress)
         for source, format_ in with_labels(open_sources(paths, reading, progress, make_room)):
             if format_ == "svmlight":
                 for piece in svmlight_pieces(source, 1 << 19):
-                    yield from gold_of(piece.parse())
+                    yield from gold_of(numeric_labels.parse_numeric(piece.parse))
                 continue
             if labels is None:
                 separator = reading.path_separator
@@ -235,6 +235,15 @@ def read_gold(
 
     successors = taxonomy.successors_by_id() if taxonomy else {}
     return moved(documents(), successors, progress) if successors else documents()
+
+
+def null_ids_of(taxonomy: Taxonomy | None) -> Categories:
+    """Only those of its categories whose ids look like missing values. Numeric documents need no others matched."""
+    categories = Categories()
+    if taxonomy and not taxonomy.numeric_ids:
+        categories.numbers_of(NULLS.intersection(taxonomy.ids))
+    categories.n_given = len(categories)
+    return categories
 
 
 def moved(

@@ -1,10 +1,14 @@
 """From a record's labels, in whatever form, to the ids of categories."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from streamhier.formats.batch import Batch
 from streamhier.formats.categories import Categories
 from streamhier.formats.cells import FLAGS, NULLS, NamedLabel, SpelledNumber, is_flag, name_of, unbracketed, unescaped
 from streamhier.formats.matching import Matcher
@@ -34,7 +38,7 @@ class LabelReader:
         self.splitter = Splitter(self.matcher, separator, progress)
         self.ids_of_cells: dict[str, tuple[list[str], int, bool]] = {}  # with its nulls, and whether it may be a list
         self.n_nulls = self.n_cells = self.n_spaced = 0
-        self.spaced_example = ""
+        self.spaced_example, self.lock = "", threading.Lock()
 
     def for_file(self, columns: Sequence[str], sample: list[Any]) -> Callable[[Any], list[str]]:
         """How to read a file's labels, given the names of its several columns, if so, and its first values."""
@@ -134,6 +138,18 @@ class LabelReader:
             if last.strip() not in NULLS or self.matcher.is_spelled(label):
                 return label
             self.n_nulls, label, is_counted = self.n_nulls + (not is_counted), above.strip(), True
+
+    def parse_numeric(self, parse: Callable[[], Batch]) -> Batch:
+        """Parse numeric documents, and drop the labels that stand for missing values. Any thread may call this."""
+        documents, offsets, labels = batch = parse()
+        if not (nulls := {null for null in NULLS.intersection(labels) if not self.matcher.is_exact(null)}):
+            return batch
+        dropped = np.flatnonzero([label in nulls for label in labels])
+        with self.lock:
+            self.n_nulls += len(dropped)
+        return Batch(
+            documents, offsets - np.searchsorted(dropped, offsets), [one for one in labels if one not in nulls]
+        )
 
     def warn_of_doubts(self) -> None:
         """Say what looks wrong once all the labels have been read."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -110,7 +111,8 @@ class LabelledFiles:
     def numeric_pieces(self, most_pieces: int | None = None) -> Iterator[Piece]:
         for source, _ in self.sources():
             self.preview.add_numeric(source)
-            yield from islice(svmlight_pieces(source, PIECE_BYTES), most_pieces)
+            for n_bytes, parse in islice(svmlight_pieces(source, PIECE_BYTES), most_pieces):
+                yield Piece(n_bytes, partial(self.labels.parse_numeric, parse))
 
     def pieces(self, text: dict[str, Any] | None, is_dry_run: bool = False) -> Iterator[Piece]:
         """`text` holds the tokeniser's settings. A document without an id gets an empty one."""
@@ -152,6 +154,10 @@ def opened(
     progress: Progress,
 ) -> LabelledFiles:
     """Read the categories, and open the first file of documents."""
+    if (sheet := reading.sheet) and not any(".xls" in path.lower() for path in paths):  # it is meant for the others
+        reading = replace(
+            reading, hierarchy_sheet=reading.hierarchy_sheet or sheet, names_sheet=reading.names_sheet or sheet
+        )
     if hierarchy is not None:
         progress.start("Reading the hierarchy")
     categories = read_categories(hierarchy, names, reading, budget, progress, preview := Preview())

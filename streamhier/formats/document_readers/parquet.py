@@ -94,6 +94,11 @@ def records_of(
                 pyarrow.default_memory_pool().release_unused()
 
 
+def like_value(kind: str) -> str | None:
+    """A value that a column of this type could hold, for messages that say which columns might be meant."""
+    return "text" if "string" in kind else "0" if kind.startswith(("bool", "int", "uint")) else None
+
+
 def read(source: InputFile, wanted: Wanted) -> Records:
     try:
         from pyarrow import parquet
@@ -105,7 +110,7 @@ def read(source: InputFile, wanted: Wanted) -> Records:
         file = parquet.ParquetFile(source.stream, buffer_size=1 << 20, pre_buffer=False)
         unstored = unstored_columns(source, file.schema_arrow)
     names = [*file.schema_arrow.names, *unstored]
-    kinds = [["text" if "string" in str(kind) else None for kind in file.schema_arrow.types]]
+    kinds = [[like_value(str(kind)) for kind in file.schema_arrow.types]]
     try:
         places = Places.among(names, wanted, kinds)
     except ValueError as error:

@@ -7,17 +7,18 @@ from streamhier.formats.taxonomy_readers.pairs import speller
 
 
 def fits(grid: Grid) -> bool:
-    """Each parent has one line, and most parents are another line's children. No table of ids is like that."""
+    """Each parent has one line, and parents are among other lines' children. No table of ids is like that."""
     rows = grid.first_rows
     if grid.header or len(rows) < 2 or max(map(len, rows)) < 3 or not all(map(all, rows)):
         return False
     if grid.layout.delimiter is None and not all(any(map(str.isdigit, cell)) for row in rows for cell in row[1:]):
         return False  # the spaces may lie inside names
     parents, children = {row[0] for row in rows}, {cell for row in rows for cell in row[1:] if cell != row[0]}
-    only_second = not parents & {cell for row in rows for cell in row[2:]} and {*map(len, rows)} == {3}
-    return (
-        len(parents) == len(rows) and 2 * len(parents & children) >= len(rows) and not (only_second and len(rows) > 2)
-    )
+    nested, widths = parents & children, {*map(len, rows)}
+    if len(rows) > 2 and widths == {3} and not parents & {row[2] for row in rows}:
+        return False  # ids, parents and names
+    is_tree = len(children) == sum(map(len, rows)) - len(rows)
+    return len(parents) == len(rows) and (2 * len(nested) >= len(rows) or (is_tree and bool(nested)))
 
 
 def read(grid: Grid, categories: Categories) -> str:

@@ -123,8 +123,8 @@ def add_nodes(roots: list[Node], grid: Grid, categories: Categories) -> str:
     for depth, node in walk(roots):
         del path[depth:]
         row = row_of(members_of(node)) if isinstance(node, dict) else []
-        own = table.pick(row)[0] if row else cell_of(node)
-        name = own if by_path else "" if own else table.pick_details(row)[0]
+        own, _, _, shown = table.pick(row) if row else (cell_of(node), "", "", "")
+        name = own if by_path else "" if own else shown  # the last step of its path, if that is its id
         if not (own or name):
             raise ValueError(f"an object has no {quoted(header[table.id])}: {quoted(str(node))}")
         if name:
@@ -134,7 +134,7 @@ def add_nodes(roots: list[Node], grid: Grid, categories: Categories) -> str:
         if row and not name:
             table.add(row)
         elif row:
-            table.describe(id_, row)
+            table.describe(id_, shown, row)
         if path:
             listed.append((path[-1], id_))
         path.append(id_)

@@ -70,8 +70,9 @@ def read_table(grid: Grid, listing: Listing) -> None:
         raise grid.source.error(None, f"no column of names is among {columns}. Name it with --name-column")
 
     def add(cells: Row) -> None:
-        if id_ := table.pick(cells)[0]:
-            table.describe(listing.category_of(id_), cells)
+        id_, _, _, name = table.pick(cells)
+        if id_:
+            table.describe(listing.category_of(id_), name, cells)
 
     grid.each_row(add)
 

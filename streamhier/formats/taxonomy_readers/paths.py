@@ -26,7 +26,8 @@ def has_prefixes(grid: Grid) -> bool:
     ids = [one[1] for one in (found if len(found) < 3 else found[1:]) if one]
     if not ids or len(ids) < len(found) - (len(found) >= 3):
         return False
-    return all(map(str.isdigit, ids)) or (len({*ids}) == len(ids) and grid.share(grid.separator) > 0)
+    are_paths = grid.share(grid.separator) > 0 or all("://" in id_ for id_ in ids)
+    return all(map(str.isdigit, ids)) or (len({*ids}) == len(ids) and are_paths)
 
 
 def has_id_cells(grid: Grid) -> bool:

@@ -75,7 +75,8 @@ class Table:
         self.other_names = list(self.find_other_names())
         details = (first_of(choices, header) for choices in (NOTATION, DEPRECATED, SUCCESSOR))
         self.details = [None if place == self.id else place for place in details]
-        self.pick, self.pick_details = picker(self.id, self.parent, self.key), picker(self.name, *self.details)
+        self.pick = picker(self.id, self.parent, self.key, self.name)
+        self.pick_details = picker(*self.details) if any(place is not None for place in self.details) else None
         keys = self.cells_at(self.parent) if self.key == self.id else set()
         self.spelled = speller(self.cells_at(self.id) | keys, categories)
         self.lists_edges = key_of(header[self.id]) in CHILD  # and not each category once
@@ -134,33 +135,36 @@ class Table:
         if self.parent is None and others:
             raise unclear(self.header, "no column is clearly that of the parents. A flat list is given with --names")
 
-    def describe(self, id_: str, cells: Row) -> None:
+    def describe(self, id_: str, name: str, cells: Row) -> None:
         """Note all that the row says of its category but its parent."""
-        name, notation, deprecated, successors = self.pick_details(cells)
         if name:
             self.categories.name(id_, name)
-        self.categories.add_notation(id_, notation)
-        if deprecated.lower() in ("1", "true", "yes", "y", "x") or successors not in NO_PARENT:
-            self.categories.deprecate(id_, *map(self.spelled, several_in(successors)))
+        if self.pick_details:
+            notation, deprecated, successors = self.pick_details(cells)
+            self.categories.add_notation(id_, notation)
+            if deprecated.lower() in ("1", "true", "yes", "y", "x") or successors not in NO_PARENT:
+                self.categories.deprecate(id_, *map(self.spelled, several_in(successors)))
         for place, kind, language in self.other_names:
             for cell in cells[place : place + 1]:
                 for text in [cell] if kind == PREFERRED else several_in(cell):
                     self.categories.add_name(id_, text, kind, language)
 
     def add(self, cells: Row) -> None:
-        id_, parent, key = self.pick(cells)
+        id_, parent, key, name = self.pick(cells)
         if not id_ and not parent:
             raise ValueError("the row has neither a parent nor a child")
         if not id_:
             self.categories[self.spelled(parent)]
             return
         self.categories[id_ := self.spelled(id_)]
-        self.describe(id_, cells)
+        self.describe(id_, name, cells)
         if self.key != self.id:
             self.categories.grow(ENTRY_BYTES + len(key))
             self.ids_of_keys[key] = id_ if self.ids_of_keys.get(key, id_) == id_ else None
         if self.lists_edges and parent not in NO_PARENT:
             self.categories.link(self.spelled(parent), id_)
+        elif self.key == self.id and parent != id_ and parent in self.categories:
+            self.categories.link(parent, id_)
         elif parent and not self.lists_edges:
             self.categories.grow(ENTRY_BYTES + len(parent))
             self.edges.append((parent, id_))
@@ -175,9 +179,10 @@ class Table:
     def finish(self, source: InputFile) -> str:
         """Add the edges, and return the columns in words. A root may be its own parent."""
         unlisted: set[str] = set()
+        no_parent = NO_PARENT | ({"0", "-1"} if self.name is not None else {"-1"})  # unless a row has that id
         for cell, child in self.edges:
             parents = [self.listed_id(cell)]
-            if not parents[0] and cell not in NO_PARENT:
+            if not parents[0] and cell not in no_parent:
                 parents = [self.listed_id(part.strip()) for parts in several_in(cell) for part in parts.split(",")]
                 if not all(parents):
                     unlisted.add(cell)
