@@ -32,6 +32,14 @@ def write_items(file: int, start: int, n_items: int, items: I32) -> None:
         raise OSError(28, "No space left on device")
 
 
+@helper
+def take_lowest_bit(words: U64, word: int) -> int:
+    """Clear the lowest set bit of one word, and return its place among the bits of all."""
+    bit = lowest_bit(words[word])
+    words[word] &= words[word] - np.uint64(1)
+    return 64 * word + bit
+
+
 @kernel
 def write_runs(children: Lists, children_first: I32, leaf_of: I32, file: int, starts: I64, stops: I64) -> None:
     """Write each node's leaves as ascending runs: its own leaf, unless that is -1, and those of its children."""
@@ -41,9 +49,10 @@ def write_runs(children: Lists, children_first: I32, leaf_of: I32, file: int, st
     runs = np.empty(n_leaves + 2, np.int32)
     # Each run adds 1 at its start and takes 1 away at its stop. `changed` has a bit for each such place.
     steps, changed = np.zeros(n_leaves + 1, np.int32), np.zeros(n_leaves // 64 + 1, np.uint64)
+    changed_words = np.zeros(len(changed) // 64 + 1, np.uint64)  # a bit for each word of `changed` that has any
     pending, n_written, n_pending = np.empty(PENDING + len(runs), np.int32), 0, 0
     for node in children_first:
-        low, high = len(changed), 0
+        low, high = len(changed_words), 0
         for edge in range(children.offsets[node] - 1, children.offsets[node + 1]):
             child = node if edge < children.offsets[node] else children.items[edge]
             if child == node or children.offsets[child] == children.offsets[child + 1]:
@@ -59,16 +68,18 @@ def write_runs(children: Lists, children_first: I32, leaf_of: I32, file: int, st
                 bound = runs[place]
                 steps[bound] += 1 - 2 * (place & 1)
                 changed[bound >> 6] |= np.uint64(1) << np.uint64(bound & 63)
-                low, high = min(low, bound >> 6), max(high, (bound >> 6) + 1)
+                changed_words[bound >> 12] |= np.uint64(1) << np.uint64(bound >> 6 & 63)
+                low, high = min(low, bound >> 12), max(high, (bound >> 12) + 1)
         starts[node], cover = (n_written + n_pending) // 2, 0
-        for word in range(low, high):
-            while changed[word]:
-                bound = 64 * word + lowest_bit(changed[word])
-                changed[word] &= changed[word] - np.uint64(1)
-                if (cover == 0) != (cover + steps[bound] == 0):
-                    pending[n_pending] = bound
-                    n_pending += 1
-                cover, steps[bound] = cover + steps[bound], 0
+        for upper_word in range(low, high):
+            while changed_words[upper_word]:
+                word = take_lowest_bit(changed_words, upper_word)
+                while changed[word]:
+                    bound = take_lowest_bit(changed, word)
+                    if (cover == 0) != (cover + steps[bound] == 0):
+                        pending[n_pending] = bound
+                        n_pending += 1
+                    cover, steps[bound] = cover + steps[bound], 0
         stops[node] = (n_written + n_pending) // 2
         if n_pending >= PENDING:
             write_items(file, n_written, n_pending, pending)
