@@ -130,6 +130,14 @@ def test_a_category_that_comes_back_regains_its_documents_from_their_file(store)
     assert sorted(labels_of(store)) == sorted(["", *AS_BEFORE])
 
 
+def test_a_label_follows_the_new_category_that_has_it_as_its_name(store):
+    documents, edits = "text,labels\nshady,Elm|own\n", {"elm": 'skos:prefLabel "Elm"@en; skos:broader :plant'}
+    assert updated(store, documents).new_labels.examples == ("Elm", "own")
+    assert counts_of(released(store, **edits)) == {"renumbered_categories": 1, "relabelled_documents": 1}
+    assert labels_of(store) == [*AS_BEFORE, "elm own"]
+    assert not released(store, documents, **edits).has_changed
+
+
 def test_names_alone_rename_in_a_hierarchy_and_keep_the_rest(store):
     before = Corpus(store).taxonomy()
     for names in (

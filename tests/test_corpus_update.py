@@ -1,6 +1,7 @@
 """Changing a corpus in place: documents added, replaced and removed."""
 
 import random
+import shutil
 from collections import Counter
 from dataclasses import fields
 
@@ -17,6 +18,7 @@ from streamhier.store import corpus_parts
 from streamhier.store.corpus import Corpus, CorpusFacts, DocumentReader
 from streamhier.store.generations import go_back
 from tests.ingesting import contents_of, edges_of, ingested, refusal, rows_in, saved
+from tests.support import ROOT
 from tests.updating import counts_of, documents_by_category, updated
 
 HEADER = "id,text,labels\n"
@@ -79,7 +81,9 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(store):
     assert (1, "documents removed", "b") in planned.rows()
 
 
-@pytest.mark.parametrize("listed", ["a\nq\n", '\ufeffID\r\n"a"\r\n\r\n q \r\nq\r\na', "id\na\nq".encode("utf-16")])
+@pytest.mark.parametrize(
+    "listed", ["a\nq\n", '\ufeffID\r\n"a"\r\n\r\n q \r\nq\r\na', "\nid;;\na;;\nq;;".encode("utf-16")]
+)
 def test_removed_documents_leave_with_their_text(store, listed):
     changes = updated(store, remove=saved(store.parent, listed, "ids.txt"))
     assert (changes.removed_documents.examples, changes.missing_ids.examples) == (("a",), ("q",))
@@ -139,8 +143,23 @@ def test_a_refused_update_changes_nothing(store):
     assert "but the corpus holds raw text" in refusal(updated, store, "1 1:1\n")
     assert "no document with a label" in refusal(updated, store, remove=["a", "b", "c"])
     assert "line 2: expected one document's id" in refusal(updated, store, remove=saved(store.parent, "a\nb\tpear\n"))
+    assert "line 1: expected one document's id" in refusal(updated, store, remove=saved(store.parent, FIRST))
     assert "more documents than the 1 ids" in refusal(updated, store, data=DocumentData(["x", "y"], "ab", [1]))
     assert Corpus(store).group.checksum == checksum
+
+
+def test_a_corpus_of_format_1_is_to_be_ingested_again(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/stores/format-1.zip", tmp_path)
+    assert "Run ingest --overwrite" in refusal(updated, tmp_path / "corpora/text.zarr", FIRST)
+
+
+def test_an_update_on_s3_is_the_one_on_disk(s3, tmp_path):
+    stores = ["s3://bucket/updated/corpus.zarr", tmp_path / "corpus.zarr"]
+    for store in stores:
+        ingest(saved(tmp_path, FIRST), corpus=store, threads=1)
+        updated(store, HEADER + "a,ripe plum,stone\nz,bus,vehicle\n", folder=tmp_path, remove=["b"])
+    assert texts_of(stores[0]) == [("c", "blue car"), ("a", "ripe plum"), ("z", "bus")]
+    assert Corpus(stores[0]).group.digest == Corpus(stores[1]).group.digest
 
 
 def described(corpus):

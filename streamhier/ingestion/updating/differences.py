@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamhier.formats.categories import distinct
 from streamhier.formats.source import quoted
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.ingestion.identity import hashes_of
@@ -74,15 +75,15 @@ class Differences:
         is_live[self.new_numbers[: self.n_old][~self.old.is_deprecated & self.release.was_listed]] = True
         is_live &= ~self.new.is_deprecated
         before, after = (live_edges(taxonomy, self.new_numbers, is_live) for taxonomy in (self.old, self.new))
-        return np.unique(np.setxor1d(before, after) >> 32)
+        return distinct(np.setxor1d(distinct(before), distinct(after), assume_unique=True) >> 32)
 
     def changes(self) -> dict[str, Change]:
         old, new, n_old = self.old, self.new, self.n_old
         is_renamed = self.stays & (first_hashes(old.names, n_old) != first_hashes(new.names, n_old))
         is_edited = self.stays & ~is_renamed & (description_hashes(old, n_old) != description_hashes(new, n_old))
-        gone = np.setdiff1d(np.array(self.release.vanished, np.int32), self.renumbered)
+        gone = np.array(self.release.gone, np.int32)
         is_retired = ~old.is_deprecated & new.is_deprecated[:n_old]
-        is_retired[self.release.vanished] = False
+        is_retired[gone] = is_retired[self.renumbered] = False
         has_successor = np.zeros(new.n_categories, bool)
         has_successor[owners_of(self.current.offsets)] = True
         restored = np.flatnonzero(old.is_deprecated & ~new.is_deprecated[:n_old])

@@ -36,8 +36,8 @@ class Release:
         self.is_listed = was_listed
         self.is_stated = np.zeros(old.n_categories, bool)  # whether the release says that it is in use, or is not
         self.ignored: list[str] = []  # ids that have a name but are no category
-        self.vanished: list[int] = []
-        self.renumbered: list[int] = []  # those of the vanished that have a successor
+        self.vanished: list[int] = []  # these end up among the renumbered or the gone
+        self.renumbered: list[int] = []
         if is_whole:
             self.take_categories(given)
         else:
@@ -45,7 +45,8 @@ class Release:
             self.link_all(old.parents, old.children)
         self.keep_names()
         self.keep_deprecations()
-        self.retire_vanished()
+        self.renumber()
+        self.deprecate_gone()
         categories.n_given = len(categories)
 
     def is_named(self, id_: str) -> bool:
@@ -110,19 +111,27 @@ class Release:
                     by_name.setdefault(name, set()).add(id_)
         return by_name
 
-    def retire_vanished(self) -> None:
-        """Deprecate what the release lacks. If just one new category has its preferred name, that succeeds it."""
-        by_name = self.new_categories_by_name() if self.vanished else {}
-        for category in self.vanished:
+    def renumber(self) -> None:
+        """Give a category that the release lacks a successor, if just one new category has its preferred name.
+
+        A label that no vocabulary gave has its id as its name: it may be a term that the release has taken up.
+        """
+        by_name = self.new_categories_by_name()
+        unlisted = np.flatnonzero(~self.is_listed[: self.old.n_categories] & ~self.old.is_deprecated).tolist()
+        for category in self.vanished + unlisted if by_name else ():
             id_ = self.old_ids[category]
-            namesakes = {namesake for name in self.preferred_names(id_) for namesake in by_name.get(name, ())}
-            self.categories.deprecate(id_, *(namesakes if len(namesakes) == 1 else ()))
-            if len(namesakes) == 1:
+            names = self.preferred_names(id_) if self.is_listed[category] else [id_]
+            if len(namesakes := {namesake for name in names for namesake in by_name.get(name, ())}) == 1:
+                self.categories.deprecate(id_, *namesakes)
                 self.renumbered.append(category)
-        n_gone = len(self.vanished) - len(self.renumbered)
+
+    def deprecate_gone(self) -> None:
+        self.gone = sorted(set(self.vanished) - set(self.renumbered))
         n_before = int(np.count_nonzero(self.was_listed & ~self.old.is_deprecated))
-        if n_gone > max(FEW_GONE, n_before / 2):
+        if len(self.gone) > max(FEW_GONE, n_before / 2):
             raise InputError(
-                f"the new vocabulary lacks {n_gone:,} of the corpus's {n_before:,} categories, whose labels would be "
-                "lost. Give the whole vocabulary, not only its changes. If it is whole, run ingest --overwrite with it"
+                f"the new vocabulary lacks {len(self.gone):,} of the corpus's {n_before:,} categories, whose labels "
+                "would be lost. Give the whole vocabulary, not only its changes. If it is whole, ingest anew with it"
             )
+        for category in self.gone:
+            self.categories.deprecate(self.old_ids[category])

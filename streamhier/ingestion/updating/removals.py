@@ -1,5 +1,6 @@
 """The ids of the documents to remove."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -19,15 +20,16 @@ ID_BYTES = 64  # an offset and a length, a hash, a sorted copy with its order, a
 
 def ids_in_file(path: str, reading: Reading, budget: IngestBudget) -> Iterator[str]:
     """Yield the id on each line, as a text editor or a spreadsheet saves one column. A header `id` is no id."""
+    header, is_first = (reading.id_column or "id").casefold(), True
     with InputFile(path, reading.encoding, make_room=budget.hold_input) as source:
         for number, line in source.lines():
-            cell = line.strip()
-            if len(cell) > 1 and cell[0] == '"' == cell[-1]:
-                cell = cell[1:-1].replace('""', '"')
-            elif "\t" in cell or cell.startswith('{"'):
+            cell = line.strip().rstrip(",;\t ")  # a spreadsheet may add empty cells
+            cells = [text.strip('" ').casefold() for text in re.split("[,;]", cell)] if is_first else []
+            if "\t" in cell or cell.startswith('{"') or (header in cells and len(cells) > 1):
                 raise source.error(number, "expected one document's id on each line, and nothing else")
-            if number > 1 or cell.casefold() != (reading.id_column or "id").casefold():
-                yield cell
+            if cells != [header]:
+                yield cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == '"' == cell[-1] else cell
+            is_first = is_first and not cell
 
 
 def ids_to_remove(remove: str | Iterable[Any] | None, reading: Reading, budget: IngestBudget) -> Strings:
