@@ -30,6 +30,7 @@ __all__ = [
     "Step",
     "StoreError",
     "StreamhierError",
+    "UpdateSummary",
     "__version__",
     "evaluate",
     "ingest",
@@ -37,6 +38,8 @@ __all__ = [
     "load_model",
     "predict",
     "train",
+    "update",
+    "update_data",
 ]
 
 if TYPE_CHECKING:
@@ -46,6 +49,7 @@ if TYPE_CHECKING:
     from streamhier.api.model import Model, load_model
     from streamhier.api.predict import PredictSummary, predict
     from streamhier.api.train import train
+    from streamhier.api.update import UpdateSummary, update, update_data
     from streamhier.formats.options import Reading
     from streamhier.prediction.results import Explanation, NameMatch, Neighbour, Prediction, Route, Step
     from streamhier.training.summary import ModelSummary
@@ -59,6 +63,7 @@ else:  # hidden from type checkers, which would otherwise accept any name
         "api.model": ["Model", "load_model"],
         "api.predict": ["PredictSummary", "predict"],
         "api.train": ["train"],
+        "api.update": ["UpdateSummary", "update", "update_data"],
         "formats.options": ["Reading"],
         "prediction.results": ["Explanation", "NameMatch", "Neighbour", "Prediction", "Route", "Step"],
         "training.summary": ["ModelSummary"],

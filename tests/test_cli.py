@@ -37,7 +37,7 @@ def test_the_demo_runs_the_four_steps_and_its_stores_can_be_inspected(demo, caps
     assert ["Categories", "18"] in rows and ["preset", "default"] in rows
 
     assert "model.zarr is a sound model" in run_cli("verify", "model.zarr", cwd=folder).stdout
-    next((folder / "model.zarr" / "weights").glob("*/values/c.0")).unlink()
+    next((folder / "model.zarr" / "generations").glob("1/segments/*/values/c.0")).unlink()
     assert "Error: model.zarr is damaged" in run_cli("verify", "model.zarr", cwd=folder, ok=False).stderr
 
 

@@ -105,3 +105,13 @@ def test_no_file_is_left_and_a_pickle_stands_alone(tmp_path, monkeypatch):
 def test_mistakes_are_named(parameters, y, error, message):
     with pytest.raises(error, match=message):
         HierarchicalClassifier(**parameters).fit(X, y * 10)
+
+
+@pytest.mark.parametrize("form", ["single", "lists", "indicator"])
+def test_partial_fit_learns_new_labels_after_a_pickle(form):
+    columns = np.array([1, 2, 3] * 20 + [0] * 5)
+    X, names = np.eye(4)[columns], np.array(["a", "b", "c", "d"])
+    y = {"single": names[columns], "lists": [[name] for name in names[columns]], "indicator": X.astype(int)}[form]
+    estimator = pickle.loads(pickle.dumps(HierarchicalClassifier(top_k=1).partial_fit(X[:60], y[:60])))
+    assert np.array_equal(estimator.partial_fit(X[60:], y[60:]).predict(X), y)
+    assert len(estimator.partial_fit(X, y).classes_) == 4

@@ -156,7 +156,8 @@ def test_predict_finishes_on_the_model_that_it_opened(tmp_path, model):
     run_cli("train", "--model", model, cwd=tmp_path)
     expected, lines = predicted(tmp_path / model, tmp_path / "test.txt"), (tmp_path / "test.txt").read_bytes()
     paging = (  # as under a limit that the weights do not fit
-        "from dataclasses import replace; from streamhier.prediction import predictor as p; init = p.Predictor.__init__\n"
+        "from dataclasses import replace; from streamhier.prediction import predictor as p\n"
+        "init = p.Predictor.__init__\n"
         "def paged(self, store, budget, *rest, **more):\n"
         "    init(self, store, replace(budget, loads_weights=False), *rest, **more); print(flush=True); input()\n"
         "p.Predictor.__init__ = paged; from streamhier.cli.app import main; main()"

@@ -15,7 +15,7 @@ from streamhier.store import arrays
 from streamhier.store.corpus import DocumentReader
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
-from streamhier.store.replace import building, finished_store, sole_writer
+from streamhier.store.replace import finished_store, sole_writer
 from streamhier.store.taxonomy import read_taxonomy, write_taxonomy
 from tests.support import taxonomy_of
 
@@ -139,18 +139,6 @@ def test_a_newer_layout_is_refused(location, monkeypatch):
 def test_hdf5_at_a_url_is_refused():
     with pytest.raises(StoreError, match="Use Zarr at a URL"):
         Location.of("memory://bucket/model.h5")
-
-
-def test_a_store_is_replaced_only_by_a_whole_one(location, tmp_path):
-    make(location, {"a": np.arange(3)})
-    with pytest.raises(KeyboardInterrupt), building(location) as work:
-        make(work, {"a": np.arange(5)})
-        raise KeyboardInterrupt
-    assert len(GroupReader(location).get("a")) == 3
-    with building(location) as work:
-        make(work, {"a": np.arange(5)})
-    assert len(GroupReader(location).get("a")) == 5
-    assert os.listdir(tmp_path) == [os.path.basename(location.path)]
 
 
 def test_a_folder_of_the_users_is_never_replaced(tmp_path):

@@ -4,6 +4,7 @@ import os
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -19,12 +20,13 @@ from streamhier.api.ingest import ingest_data
 from streamhier.api.model import Model, SelectionKeywords, load_model
 from streamhier.api.targets import Targets, lists_of
 from streamhier.api.train import train
+from streamhier.api.update import update_data
 from streamhier.config import resolve_settings
 from streamhier.formats.categories import Categories
 from streamhier.formats.cells import name_of
 from streamhier.formats.matching import Matcher
 from streamhier.prediction.choice import Selection
-from streamhier.progress import Progress
+from streamhier.progress import SILENT, Progress
 
 StrPath = str | os.PathLike[str]
 
@@ -48,11 +50,16 @@ class Portable:
         return Portable, (self.content, self.mem_limit, self.n_jobs)
 
 
-def columns_for(model: Model, targets: Targets) -> np.ndarray:
-    """The class of each of the model's labels. Ingest matched the classes to the hierarchy, as it does any label."""
+def seen_in(targets: Targets) -> np.ndarray:
+    """Return the classes that some document has."""
+    return targets.classes[np.unique(targets.indicator.indices)]
+
+
+def columns_for(model: Model, all_classes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Return the class of each of the model's labels. Ingest matched those `seen` to the hierarchy."""
     matcher = Matcher(Categories.of(model._labeller.taxonomy, ">"))
-    classes, columns = targets.classes.tolist(), dict[str, int]()
-    for column in np.unique(targets.indicator.indices).tolist():
+    classes, columns = all_classes.tolist(), dict[str, int]()
+    for column in np.flatnonzero(np.isin(all_classes, seen)).tolist():
         name = name_of(classes[column], "a label")
         if not name:
             raise ValueError(f"the label {classes[column]!r} is empty")
@@ -84,6 +91,11 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : the labels, in the order of the columns of `predict_scores`.
     """
+
+    classes_: np.ndarray
+    _seen: np.ndarray  # the classes that a document has had
+    _portable: Portable
+    _corpus: bytes  # an HDF5 store of the documents, for `partial_fit`
 
     def __init__(
         self,
@@ -121,15 +133,55 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
                 raise ValueError("the hierarchy is an iterator that is used up. Pass a list of pairs")
         rows, targets = self._rows(X, reset=True), Targets.of(y, self.classes)
         check_consistent_length(rows, targets.indicator)
-        shared: dict[str, Any] = {"mem_limit": self.mem_limit, "threads": effective_n_jobs(self.n_jobs)}
-        with tempfile.TemporaryDirectory(prefix="streamhier-", dir=self.scratch_dir) as folder:
-            corpus, model = Path(folder, "corpus.h5"), Path(folder, "model.h5")
-            ingest_data(rows, targets.label_lists(), self.hierarchy, corpus, progress=Warner(), **shared)
-            train(corpus, model, progress=Warner(), **shared, **settings)
-            portable = Portable(model.read_bytes(), self.mem_limit, self.n_jobs)
-        self._columns, self._portable = columns_for(portable.model, targets), portable
-        self.classes_, self._form, self._dtype = targets.classes, targets.form, targets.indicator.dtype
+        with self._stores() as (corpus, model, shared):
+            ingest_data(rows, targets.label_lists(), self.hierarchy, corpus, **shared)
+            train(corpus, model, **shared, **settings)
+            self._adopt(corpus, model, targets.classes, seen_in(targets))
+        self._form, self._dtype, self._n_rows = targets.form, targets.indicator.dtype, rows.shape[0]
         return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Sequence[Any] | np.ndarray | None = None) -> Self:
+        """Learn from further documents, as `streamhier update` does. They may have new labels.
+
+        `classes` may name labels that are yet to come. Once a full training is worthwhile, this does one.
+        """
+        if not hasattr(self, "classes_"):
+            self.fit(X, y)
+        else:
+            self._update(self._rows(X, reset=False), Targets.of(y, self.classes))
+        if classes is not None and self._form in ("single", "lists"):
+            self.classes_ = np.union1d(self.classes_, classes)
+            self._columns = columns_for(self._portable.model, self.classes_, self._seen)
+        return self
+
+    def _update(self, rows: sparse.csr_array, targets: Targets) -> None:
+        check_consistent_length(rows, targets.indicator)
+        has_columns = self._form in ("dense", "sparse")
+        if targets.form != self._form or (has_columns and len(targets.classes) != len(self.classes_)):
+            raise ValueError("y must have the form, and the columns, that it had in the first call")
+        with self._stores() as (corpus, model, shared):
+            corpus.write_bytes(self._corpus)
+            model.write_bytes(self._portable.content)
+            ids = range(self._n_rows, self._n_rows + rows.shape[0])  # so that a repeated row counts again
+            silent: dict[str, Any] = shared | {"progress": SILENT}
+            if update_data(rows, targets.label_lists(), corpus, model, ids=ids, **silent).needs_training:
+                model.unlink()
+                train(corpus, model, **shared, **self._settings())
+            classes = self.classes_ if has_columns else np.union1d(self.classes_, targets.classes)
+            self._adopt(corpus, model, classes, np.union1d(self._seen, seen_in(targets)))
+        self._n_rows += rows.shape[0]
+
+    @contextmanager
+    def _stores(self) -> Iterator[tuple[Path, Path, dict[str, Any]]]:
+        """Give temporary paths for a corpus and a model, and the arguments that all steps share."""
+        shared = {"mem_limit": self.mem_limit, "threads": effective_n_jobs(self.n_jobs), "progress": Warner()}
+        with tempfile.TemporaryDirectory(prefix="streamhier-", dir=self.scratch_dir) as folder:
+            yield Path(folder, "corpus.h5"), Path(folder, "model.h5"), shared
+
+    def _adopt(self, corpus: Path, model: Path, classes: np.ndarray, seen: np.ndarray) -> None:
+        portable = Portable(model.read_bytes(), self.mem_limit, self.n_jobs)
+        self._columns, self._portable = columns_for(portable.model, classes, seen), portable
+        self.classes_, self._seen, self._corpus = classes, seen, corpus.read_bytes()
 
     def predict(self, X: Any) -> Any:
         """Each document's labels, in the form that `y` had. Lists have the best label first."""

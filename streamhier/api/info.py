@@ -5,16 +5,18 @@ from typing import Any
 
 from streamhier.store.group import GroupReader
 
-DESCRIBED = ("numeric_ids", "longest_document", "text", "settings", "thresholds", "holdout")  # and all counts
+DESCRIBED = ("numeric_ids", "longest_document", "text", "settings", "thresholds", "holdout", "sources", "drift")
 
 
 def info(store: str | os.PathLike[str]) -> dict[str, Any]:
-    """What a finished corpus or model holds, as JSON data."""
+    """Return what a finished corpus or model holds, as JSON data."""
     group = GroupReader(store)
     return {
         "kind": group.kind,
         "format": "hdf5" if group.location.is_hdf5 else "zarr",
         "format_version": group.format_version,
+        "generation": group.generation,
+        "can_undo": bool(group.manifest.get("previous")),
         "size_bytes": group.location.size_bytes(),
         **{name: value for name, value in group.facts.items() if name.startswith("n_") or name in DESCRIBED},
     }

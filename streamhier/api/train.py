@@ -66,11 +66,7 @@ def train(
 
             train_on(cluster, opened.group.location, folder, scratch_dir, learner_module(chosen))
         else:
-            precompile("streamhier.training.run", limit, progress)
-            precompile_learner(chosen, limit, progress)
-            from streamhier.training.run import train_model
-
-            train_model(opened, chosen, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
+            train_locally(opened, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
         folder.draft.activate()
         summary = summary_of(GroupReader(location), was_current=False)
     if summary.n_capped:
@@ -78,6 +74,16 @@ def train(
             f"{summary.n_capped:,} edges reached the cap of {chosen.max_passes:,} passes before they converged."
         )
     return summary
+
+
+def train_locally(
+    corpus: Corpus, budget: TrainingBudget, folder: WorkFolder, scratch: Path | None, n_threads: int, progress: Progress
+) -> None:
+    precompile("streamhier.training.run", Limit(budget.limit_bytes), progress)
+    precompile_learner(budget.settings, Limit(budget.limit_bytes), progress)
+    from streamhier.training.run import train_model
+
+    train_model(corpus, budget.settings, budget, folder, scratch, n_threads, progress)
 
 
 def plan_training(

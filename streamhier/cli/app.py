@@ -16,7 +16,19 @@ from streamhier.memory import return_freed_memory
 from streamhier.version import __version__
 
 # Each is the function of that name in the module of that name.
-COMMANDS = ("ingest", "train", "predict", "evaluate", "explain", "analyze", "info", "verify", "compile", "demo")
+COMMANDS = (
+    "ingest",
+    "train",
+    "predict",
+    "evaluate",
+    "update",
+    "explain",
+    "analyze",
+    "info",
+    "verify",
+    "compile",
+    "demo",
+)
 
 
 def print_version(wanted: bool) -> None:

@@ -44,8 +44,15 @@ def info(store: StoreArgument, as_json: JsonOption = False) -> None:
 
 def rows_of(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Format", f"{'HDF5' if facts['format'] == 'hdf5' else 'Zarr'}, layout version {facts['format_version']}"
+    if facts["generation"]:
+        yield "Generation", f"{facts['generation']}{', and the one before' if facts['can_undo'] else ''}"
     yield "Size on disk", format_size(facts["size_bytes"])
     yield "Input", "raw text" if facts.get("text") else "numeric features"
+    if facts["kind"] == "model":
+        yield "Evidence", ", ".join(["trees", *facts.get("sources", ())])
+        yield "Scores", "calibrated probabilities" if facts["thresholds"] else "not calibrated"
+    if "drift" in facts:
+        yield "Documents changed since training", f"{facts['drift']['n_changed']:,}"
     for name, title in COUNTS.items():
         if name in facts and (facts[name] or not title.startswith(" ")):
             yield title, f"{facts[name]:,}"

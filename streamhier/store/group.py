@@ -4,6 +4,7 @@ A generation of a corpus or model is a group, and so are a layout and a segment.
 It is the commit record: a group without one is unfinished.
 """
 
+import copy
 import os
 from contextlib import suppress
 from typing import Any, Self
@@ -166,6 +167,12 @@ class GroupReader:
         reader = GroupReader(self.location)
         reader.show(self.manifest["previous"])
         return reader
+
+    def part(self, prefix: str, names: tuple[str, ...], facts: dict[str, Any]) -> "GroupReader":
+        """Return some arrays as a group of their own, which has these facts and calls them without the prefix."""
+        part = copy.copy(self)
+        part.records, part.opened, part.facts = {name: self.records[prefix + name] for name in names}, {}, facts
+        return part
 
     def close(self) -> None:
         """Let go of the generation."""

@@ -74,25 +74,3 @@ def finished_store(location: Location, kind: str, overwrite: bool) -> GroupReade
     if found.kind != kind:
         raise StoreError(f"{location} is a {found.kind}, not a {kind}. Choose another path")
     return found
-
-
-@contextmanager
-def building(location: Location) -> Iterator[Location]:
-    """Give the place for a corpus's group, which then becomes the store's next generation."""
-    from streamhier.store.backends import open_backend
-    from streamhier.store.generations import Draft
-    from streamhier.store.manifest import sealed, write_manifest
-
-    draft = Draft.begin(location, "corpus")
-    try:
-        yield draft.group_in(draft.folder)
-        if not location.is_hdf5:
-            made = open_backend(draft.folder, False).read_manifest()
-            arrays = {name: record | {"path": f"{draft.prefix}/{name}"} for name, record in made["arrays"].items()}
-            write_manifest(
-                draft.folder, sealed("corpus", made["facts"], arrays, generation=draft.number, previous=None)
-            )
-        draft.activate()
-    except BaseException:
-        draft.discard()
-        raise

@@ -52,13 +52,18 @@ class SegmentWriter:
         self.tasks.append([self.n_weights, exponent, passing, n_capped])
         self.n_weights = 0
 
+    def end_tasks(self, table: I64) -> None:
+        """End several tasks at once, given their rows of the array `tasks`."""
+        self.tasks += table.tolist()
+        self.n_weights = 0
+
 
 def segment_at(work: Location, fingerprint: str) -> Location:
     return work.child(f"{SEGMENTS}/{fingerprint}")
 
 
 @contextmanager
-def writing_segment(work: Location, fingerprint: str) -> Iterator[SegmentWriter]:
+def writing_segment(work: Location, fingerprint: str, n_features: int) -> Iterator[SegmentWriter]:
     """Give a writer, and commit the segment when the block ends. It replaces what a killed run left there."""
     location = segment_at(work, fingerprint)
     location.clear()
@@ -66,7 +71,8 @@ def writing_segment(work: Location, fingerprint: str) -> Iterator[SegmentWriter]
         segment = SegmentWriter(group)
         yield segment
         group.put("tasks", np.array(segment.tasks, np.int64).reshape(-1))
-        group.commit("segment", segment.facts | {"fingerprint": fingerprint, "n_tasks": len(segment.tasks)}, False)
+        facts = {"fingerprint": fingerprint, "n_tasks": len(segment.tasks), "n_features": n_features}
+        group.commit("segment", segment.facts | facts, durable=False)
 
 
 def has_segment(work: Location, fingerprint: str) -> bool:

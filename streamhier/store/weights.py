@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamhier.sparse import F32, I16, I32, I64, U16, U32, offsets_of
+from streamhier.sparse import F32, I16, I32, I64, LANES, U16, U32, offsets_of
 from streamhier.store.arrays import ArrayReader
 from streamhier.store.generations import GenerationWriter
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.manifest import sealed, write_manifest
 from streamhier.store.segments import SEGMENTS, TaskRecords
+
+ARRAYS = ("keys", "values", "tasks")  # of a segment, that a model keeps
 
 
 class Tasks(NamedTuple):
@@ -29,6 +31,8 @@ class Weights:
 
     first_tasks: I64  # of each segment
     open_array: Callable[[int, str], ArrayReader]  # by a segment's first task, and "keys" or "values"
+    n_features: int  # the number of the constant feature, which follows the others
+    constants: list[int]  # its number in each segment, which is lower if features were added since
 
     def read_into(
         self, keys: U32, values: I16, offsets: I64, start: int, readers: dict[int, list[ArrayReader]]
@@ -46,6 +50,9 @@ class Weights:
             n_read = min(len(keys), len(readers[segment][0]) - skip)
             readers[segment][0].read_into(keys[:n_read], skip)
             readers[segment][1].read_into(values[:n_read], skip)
+            if n_added := self.n_features - self.constants[segment]:
+                read = keys[:n_read]
+                read[read >= LANES * self.constants[segment]] += np.uint32(LANES * n_added)
             keys, values, start = keys[n_read:], values[n_read:], start + n_read
 
 
@@ -63,11 +70,23 @@ def tasks_of(nodes: I32, records: TaskRecords) -> Tasks:
     return Tasks(nodes, offsets_of(records.n_weights), steps, records.passing.astype(np.uint16))
 
 
-def weights_in(segments: list[GroupReader]) -> Weights:
-    """Return the weights of segments that are not yet part of a model."""
+def weights_in(segments: list[GroupReader], n_features: int | None = None) -> Weights:
+    """Return the segments' weights, for a feature space of this size or else for the one that they were made in."""
     first_tasks = first_tasks_of(segments)
     by_first_task = dict(zip(first_tasks.tolist(), segments, strict=True))
-    return Weights(first_tasks, lambda first_task, name: by_first_task[first_task].array(name))
+    constants = [segment.facts["n_features"] for segment in segments]
+    size = max(constants, default=0) if n_features is None else n_features
+    return Weights(first_tasks, lambda first_task, name: by_first_task[first_task].array(name), size, constants)
+
+
+def segments_of(model: GroupReader) -> list[GroupReader]:
+    """Return a finished model's segments."""
+    firsts, n_features = model.facts["segments"], model.facts["n_features"]
+    stops, constants = [*firsts[1:], model.records["tasks/nodes"].length], model.facts.get("segment_features")
+    return [
+        model.part(weights_name(first, ""), ARRAYS, {"n_tasks": stop - first, "n_features": constant})
+        for first, stop, constant in zip(firsts, stops, constants or [n_features] * len(firsts), strict=False)
+    ]
 
 
 def keep_segments(group: GenerationWriter, segments: list[GroupReader]) -> None:
@@ -75,7 +94,7 @@ def keep_segments(group: GenerationWriter, segments: list[GroupReader]) -> None:
     if segments and not group.location.is_hdf5:
         write_manifest(group.location.child(SEGMENTS), sealed(SEGMENTS, {}, {}))  # so that plain Zarr finds them
     for first_task, segment in zip(first_tasks_of(segments).tolist(), segments, strict=True):
-        for name in ("keys", "values", "tasks"):
+        for name in ARRAYS:
             group.keep(weights_name(first_task, name), segment, name)
 
 
@@ -87,6 +106,7 @@ def write_tasks(group: GroupWriter, tasks: Tasks, weights: Weights) -> dict[str,
         "n_weights": int(tasks.offsets[-1]),
         "largest_task": int(np.diff(tasks.offsets).max(initial=0)),
         "segments": weights.first_tasks.tolist(),
+        "segment_features": weights.constants,
     }
 
 
@@ -95,5 +115,4 @@ def read_tasks(group: GroupReader) -> Tasks:
 
 
 def read_weights(group: GroupReader) -> Weights:
-    first_tasks = np.array(group.facts["segments"], np.int64)
-    return Weights(first_tasks, lambda first_task, name: group.array(weights_name(first_task, name)))
+    return weights_in(segments_of(group), group.facts["n_features"])

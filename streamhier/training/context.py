@@ -60,9 +60,11 @@ class Context:
 
     def fingerprint_of(self, job: Job) -> str:
         """Return the fingerprint of the job's segment."""
-        return xxhash.xxh3_128_hexdigest(
-            self.inputs.encode() + self.fingerprints[job.first_task : job.stop_task].tobytes()
-        )
+        return self.fingerprint_from(self.fingerprints[job.first_task : job.stop_task], "solved")
+
+    def fingerprint_from(self, of_tasks: U64, made: str) -> str:
+        """Return the fingerprint of a segment with these tasks. `made` says how their weights come about."""
+        return xxhash.xxh3_128_hexdigest(f"{self.inputs} {made}".encode() + of_tasks.tobytes())
 
     def check_running(self) -> None:
         """Raise `Stopped` if the run is ending."""

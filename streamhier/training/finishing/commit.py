@@ -53,7 +53,6 @@ def commit_model(
     of_corpus = {name: getattr(corpus.facts, name) for name in ("text", "numeric_ids", "n_categories", "n_edges")}
     own = {
         "recipe": vars(recipe),
-        "corpus_generation": corpus.group.generation,
         "n_leaves": int(np.count_nonzero(context.document_counts)),
         "n_documents": int(np.count_nonzero(context.roles.is_trained)),
     }

@@ -4,7 +4,7 @@ A task is a node and a group of up to LANES of its children. A job is a range of
 committed as one segment. A batch is a run of jobs whose documents fit in the pool together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from streamhier.hierarchy.forest import Forest
 from streamhier.hierarchy.index import children_first
 from streamhier.kernels.graph import longest_depths
 from streamhier.kernels.index import measure_nodes
-from streamhier.sparse import I32, I64, LANES, offsets_of, spans_within
+from streamhier.sparse import I32, I64, LANES, Bools, offsets_of, owners_of, spans_within
 from streamhier.training.budget import NONZERO_BYTES, TrainingBudget
 from streamhier.training.documents.postings import ForestIndex
 
@@ -31,6 +31,13 @@ class Job(NamedTuple):
     batch: int
     n_bytes: int
     cost: int
+
+
+def groups_of(forest: Forest, nodes: I32) -> tuple[I32, I32]:
+    """Return, for each task of these nodes in turn, its node's place among them and its group of children."""
+    offsets = offsets_of((forest.n_children[nodes] + LANES - 1) // LANES)
+    places = owners_of(offsets)
+    return places, (np.arange(offsets[-1]) - offsets[places]).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -59,17 +66,21 @@ class Plan:
         sizes = np.maximum(sizes, budget.kept_bytes // NONZERO_BYTES)
         # Within a batch, level by level: large nodes start early, and prediction reads each level in one piece.
         chosen = np.lexsort((depths[nodes], batches))
-        n_groups = -(-forest.n_children[nodes[chosen]] // LANES)
-        groups = np.arange(n_groups.sum()) - np.repeat(offsets_of(n_groups)[:-1], n_groups)
-        chosen = np.repeat(chosen, n_groups)
+        places, groups = groups_of(forest, nodes[chosen])
+        chosen = chosen[places]
         return cls(
             nodes[chosen],
-            groups.astype(np.int32),
+            groups,
             batches[chosen],
             n_rows[chosen],
             n_nonzeros[chosen],
             NONZERO_BYTES * sizes,
         )
+
+    def with_only(self, is_kept: Bools) -> "Plan":
+        """Return the plan of some of these tasks."""
+        of_tasks = {name: values[is_kept] for name, values in vars(self).items() if name != "batch_bytes"}
+        return replace(self, **of_tasks)
 
     def jobs(self, budget: TrainingBudget) -> list[Job]:
         costs = self.n_nonzeros + ROW_COST * self.n_rows + TASK_COST

@@ -9,7 +9,7 @@ from streamhier.errors import SettingsError
 from streamhier.kernels.weights import largest_weight, take_weights
 from streamhier.solver.learners import learner_for
 from streamhier.solver.problem import Problem, outputs_of
-from streamhier.sparse import LANES
+from streamhier.sparse import LANES, F32Matrix
 from streamhier.store.location import Location
 from streamhier.store.segments import SegmentWriter, writing_segment
 from streamhier.training.context import Context
@@ -23,7 +23,7 @@ PIECE = 1 << 14  # features whose weights are listed at a time
 def train_job(context: Context, job: Job, pool: Pool | None, work: Location) -> None:
     started, n_visits = time.perf_counter(), 0
     workspace = Workspace.of(context, job, pool)
-    with writing_segment(work, context.fingerprint_of(job)) as segment:
+    with writing_segment(work, context.fingerprint_of(job), len(context.space)) as segment:
         for node, groups in context.tasks_by_node(job):
             with workspace.node(context.index.documents(np.array([node], np.int32))) as data:
                 for group in groups:
@@ -76,12 +76,17 @@ def score_held_out(context: Context, data: NodeData, problem: Problem, segment: 
     return n_visits
 
 
-def write_weights(context: Context, data: NodeData, segment: SegmentWriter) -> int:
-    """Store the weights that are large enough, and return the exponent of their unit."""
-    top = largest_weight(data.weights)
+def exponent_for(weights: F32Matrix) -> int:
+    """Return the exponent of the smallest unit in which these weights fit 16 bits."""
+    top = largest_weight(weights)
     if not math.isfinite(top):
         raise SettingsError("the weights overflowed. Scale the feature values down, or use --weighting tfidf")
-    exponent = math.frexp(top * 1.001)[1] - 15
+    return math.frexp(top * 1.001)[1] - 15
+
+
+def write_weights(context: Context, data: NodeData, segment: SegmentWriter) -> int:
+    """Store the weights that are large enough, and return the exponent of their unit."""
+    exponent = exponent_for(data.weights)
     step = 2.0**exponent
     room = LANES * min(PIECE, len(data.weights))
     keys, values = np.empty(room, np.uint32), np.empty(room, np.int16)

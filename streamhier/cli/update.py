@@ -1,0 +1,78 @@
+"""`streamhier update`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streamhier.api import update as api
+from streamhier.cli.console import reporting
+from streamhier.cli.options import (
+    CorpusOption,
+    JsonOption,
+    MemLimitOption,
+    ModelOption,
+    ScratchDirOption,
+    ThreadsOption,
+)
+from streamhier.cli.reading import DOCUMENT_FLAGS, LABEL_FLAGS, TAXONOMY_FLAGS, reading_flags
+from streamhier.formats.options import Reading
+from streamhier.ingestion.updating.changes import TITLES
+
+
+@reading_flags(DOCUMENT_FLAGS, LABEL_FLAGS, TAXONOMY_FLAGS)
+def update(
+    paths: Annotated[
+        list[str] | None,
+        Argument(metavar="[DOCUMENTS]...", help="Labelled documents to add. One with a known id replaces the old one."),
+    ] = None,
+    corpus: CorpusOption = "corpus.zarr",
+    model: ModelOption = "model.zarr",
+    hierarchy: Annotated[str | None, Option(metavar="FILE", help="A new release of the taxonomy, whole.")] = None,
+    names: Annotated[str | None, Option(metavar="FILE", help="A new release of the categories' names.")] = None,
+    remove: Annotated[
+        str | None, Option(metavar="IDS_FILE", help="The ids of documents to take out, one a line.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would change, and write nothing.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Go back one generation, in corpus and model together.")] = False,
+    reading: Reading | None = None,
+    mem_limit: MemLimitOption = None,
+    threads: ThreadsOption = None,
+    scratch_dir: ScratchDirOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change the corpus, and bring the model up to date. After an interruption, the same command carries on."""
+    with reporting(mem_limit) as progress:
+        summary = api.update(
+            paths or (),
+            corpus,
+            model,
+            hierarchy=hierarchy,
+            names=names,
+            remove=remove,
+            dry_run=dry_run,
+            undo=undo,
+            reading=reading,
+            mem_limit=mem_limit,
+            threads=threads,
+            scratch_dir=scratch_dir,
+            progress=progress,
+        )
+    if as_json:
+        print(json.dumps(asdict(summary)))
+        return
+    if not summary.has_changed:
+        print(f"Nothing changed: {corpus} and {model} are up to date.")
+    elif dry_run:
+        print(f"This is a dry run, so nothing was written. {corpus} would have {summary.n_documents:,} documents.")
+    else:
+        done = "Went back one generation in" if undo else "Updated"
+        print(f"{done} {model}. {corpus} has {summary.n_documents:,} documents.")
+    for kind, (count, examples) in summary.changes.items():
+        shown = ", ".join([*examples, *["..."] * (len(examples) < count)])
+        print(f"{count:>15,}  {TITLES[kind]}{f': {shown}' if examples else ''}")
+    if summary.n_tasks:
+        print(
+            f"Of {summary.n_tasks:,} tasks, {summary.n_solved:,} were solved anew and {summary.n_adjusted:,} adjusted."
+        )

@@ -1,0 +1,1 @@
+"""Bringing a model up to date with its corpus, solving only what the change touches."""
