@@ -16,7 +16,7 @@ from streamhier.formats.text import documents_of_texts, folded, terms_of
 from streamhier.progress import SILENT
 from tests.ingesting import Heard, refusal, rows_in, saved, taxonomy_in
 
-TEXT = text_settings()
+TEXT = text_settings(terms="words")
 TEXTS = ['A "sharp" knife, for bread', "Café crème"]
 MEANING = [("k1", ["Knives"]), ("2", ["Pans", "Cups"])]
 CSV = 'id,text,labels\nk1,"A ""sharp"" knife, for bread",Knives\n2,Café crème,Pans|Cups\n'
@@ -41,7 +41,7 @@ def check(path, **reading):
 
 
 def counted(text, **settings):
-    settings = text_settings(**settings)
+    settings = text_settings(terms="words", **settings)
     spelled = terms_of(text, settings)
     return {spelled[id_]: count for id_, count in rows_in([documents_of_texts(["x", text], settings)])[1].items()}
 
@@ -192,11 +192,11 @@ def test_terms_are_those_of_a_regular_expression(text):
 
 @given(st.text("aé東ะั\u200d\U000e0100\ud800ﷺ .𠮷"))
 def test_any_text_fits_the_room_for_its_terms(text):
-    assert all(term.strip() for term in terms_of(text, text_settings(word_pairs=True)).values())
-    assert documents_of_texts([text], text_settings(word_pairs=True)).values.sum() <= len(folded(text))
+    assert all(term.strip() for term in terms_of(text, text_settings(True, terms="words")).values())
+    assert documents_of_texts([text], text_settings(True, terms="words")).values.sum() <= len(folded(text))
 
 
 def test_feature_ids_never_change():
-    """Models hold these ids, so another hash needs another TOKENISER."""
+    """Models hold these ids, so another hash needs another tokeniser."""
     expected = {4189959681345654454: "café", 4587178994733073385: "東", 3346633861513520286: "café 東"}
-    assert terms_of("café 東", text_settings(word_pairs=True)) == expected
+    assert terms_of("café 東", text_settings(True, terms="words")) == expected

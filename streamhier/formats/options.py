@@ -8,8 +8,7 @@ from streamhier.errors import SettingsError
 
 FORMATS = ("svmlight", "jsonl", "csv", "parquet", "lines", "annif", "fasttext")
 HIERARCHY_FORMATS = ("pairs", "children", "table", "paths", "levels", "dotted", "names", "skos", "obo", "json")
-TOKENISERS = {"subwords": 1, "words": 1}  # by the kind of terms
-TOKENISER = 1  # changes whenever some text would get other feature ids
+TOKENISERS = {"subwords": 2, "words": 1}  # by the kind of terms; other ids or counts for any text need a new number
 DEFAULT_MAX_FEATURES = 1_000_000
 MOST_FEATURES = 2**28 - 2
 

@@ -9,9 +9,11 @@ import numpy as np
 
 from streamhier.errors import StoreError
 from streamhier.formats.batch import tidy_documents
-from streamhier.formats.options import TOKENISER
+from streamhier.formats.options import TOKENISERS
+from streamhier.formats.source import weight_of
+from streamhier.kernels.subwords import MOST_LETTERS, OPENING, Terms, hash_subwords
 from streamhier.kernels.tokens import GAP, INVISIBLE, LETTER, MARK, SPACELESS, hash_terms
-from streamhier.sparse import I32, I64, U8, U64, Documents, Strings, offsets_of
+from streamhier.sparse import U8, Documents, Strings, offsets_of
 
 SPACELESS_SCRIPTS = (
     (0x0E00, 0x0EFF),  # Thai, Lao
@@ -24,6 +26,7 @@ SPACELESS_SCRIPTS = (
     (0xF900, 0xFAFF),
 )
 KIND_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
+OPENING_LENGTH = 3 * OPENING // 2  # characters, gaps included, that give about a term each
 
 
 @cache
@@ -49,29 +52,53 @@ def folded(text: str) -> bytes:
     return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i").encode(errors="replace")
 
 
-def find_terms(encoded: list[bytes], text: dict[str, Any], with_spans: bool = False) -> tuple[I64, U64, I32]:
-    if text["tokeniser"] != TOKENISER:
+def size_of(text_: str) -> int:
+    """Return the bytes of input that a text counts for in a batch. Its opening counts twice, for its many terms."""
+    return weight_of(text_) + min(len(text_), OPENING_LENGTH)
+
+
+def find_terms(encoded: list[bytes], text: dict[str, Any], with_spans: bool = False) -> Terms:
+    """Return every occurrence of a term in these folded texts."""
+    if text["tokeniser"] not in TOKENISERS.values():
         raise StoreError("this model's text was tokenised by a newer streamhier. Upgrade to use it")
     joined = bytearray().join(encoded)
-    kinds = character_kinds(0x80 if joined.isascii() else 0x40001)
+    data, kinds = np.frombuffer(joined, np.uint8), character_kinds(0x80 if joined.isascii() else 0x40001)
     bounds = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-    offsets, terms = np.zeros(len(bounds), np.int64), np.empty(len(joined), np.uint64)
-    spans = np.empty(2 * len(joined) * with_spans, np.int32)
-    hash_terms(np.frombuffer(joined, np.uint8), bounds, kinds, text["word_pairs"], offsets, terms, spans)
-    return offsets, terms[: offsets[-1]], spans[: 2 * offsets[-1]]
+    most = len(data) + 2 * min(len(data), OPENING * len(encoded))
+    offsets, ids = np.zeros(len(bounds), np.int64), np.empty(most, np.uint64)
+    spans = np.empty(2 * most * with_spans, np.int32)
+    if text["tokeniser"] == TOKENISERS["words"]:
+        hash_terms(data, bounds, kinds, text["word_pairs"], offsets, ids, spans)
+        weights = np.ones(offsets[-1], np.float32)
+    else:
+        weights, letters = np.empty(most, np.float32), np.empty(MOST_LETTERS + 4, np.int32)
+        hash_subwords(data, bounds, kinds, text["word_pairs"], letters, Terms(offsets, ids, weights, spans))
+    return Terms(offsets, ids[: offsets[-1]], weights[: offsets[-1]], spans[: 2 * offsets[-1]])
 
 
 def documents_of_texts(texts: Sequence[str], text: dict[str, Any], ids: Strings | None = None) -> Documents:
-    """Each text's terms and their counts."""
-    offsets, terms, _ = find_terms(list(map(folded, texts)), text)
-    found = tidy_documents(offsets, terms, np.ones(len(terms), np.float32))
+    """Return each text's terms and their counts."""
+    terms = find_terms(list(map(folded, texts)), text)
+    found = tidy_documents(terms.offsets, terms.ids, terms.weights)
     raw = Strings.of_encoded([one.encode(errors="replace") for one in texts])  # JSON can hold half a surrogate pair
     return Documents(found.offsets, found.features.copy(), found.values.copy(), ids, raw)  # copies free the rest
 
 
-def terms_of(text_: str, text: dict[str, Any]) -> dict[int, str]:
-    """The readable term behind each feature id of one text."""
+def words_of_terms(text_: str, text: dict[str, Any]) -> dict[int, dict[str, float]]:
+    """Return, for each feature id of one text, the whole words or pairs that it came from, and their shares of it."""
     encoded = folded(text_)
-    _, terms, spans = find_terms([encoded], text, with_spans=True)
-    spellings = (" ".join(encoded[start:stop].decode().split()) for start, stop in spans.reshape(-1, 2).tolist())
-    return dict(zip(terms.tolist(), spellings, strict=True))
+    terms = find_terms([encoded], text, with_spans=True)
+    counts: dict[int, dict[str, float]] = {}
+    spans = terms.spans.reshape(-1, 2).tolist()
+    for id_, weight, (start, stop) in zip(terms.ids.tolist(), terms.weights.tolist(), spans, strict=True):
+        words, word = counts.setdefault(id_, {}), " ".join(encoded[start:stop].decode().split())
+        words[word] = words.get(word, 0.0) + weight
+    for words in counts.values():
+        total = sum(words.values())
+        words.update({word: count / total for word, count in words.items()})
+    return counts
+
+
+def terms_of(text_: str, text: dict[str, Any]) -> dict[int, str]:
+    """Return, for each feature id of one text, the whole word or pair that gave most of it."""
+    return {id_: max(reversed(words), key=words.__getitem__) for id_, words in words_of_terms(text_, text).items()}
