@@ -11,6 +11,7 @@ from streamhier.errors import SettingsError, StoreError
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, parse_size, resolve_threads
 from streamhier.progress import SILENT, Progress
+from streamhier.solver.learners import learner_name
 from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
@@ -64,7 +65,7 @@ def train(
         if cluster:
             from streamhier.cluster.train import train_on
 
-            train_on(cluster, opened.group.location, folder, scratch_dir, learner_module(chosen))
+            train_on(cluster, opened.group.location, folder, scratch_dir, learner_name(chosen)[0])
         else:
             train_locally(opened, budget, folder, scratch_folder(scratch_dir, location), n_threads, progress)
         folder.draft.activate()
@@ -105,13 +106,7 @@ def plan_training(
 
 def precompile_learner(settings: Settings, limit: Limit, progress: Progress) -> None:
     """Compile the kernels that `learner_for` imports on demand."""
-    precompile(learner_module(settings), limit, progress)
-
-
-def learner_module(settings: Settings) -> str:
-    if settings.learner != "dcasvm":
-        return "streamhier.solver.steps"
-    return "streamhier.solver.minibatch" if settings.stopping == "mini-batch" else "streamhier.solver.dcasvm"
+    precompile(learner_name(settings)[0], limit, progress)
 
 
 def budget_for(corpus: Corpus, settings: Settings, limit: Limit) -> TrainingBudget:

@@ -1,17 +1,23 @@
-"""The learner that the settings name. Only the default one is imported at the top, so only it is always compiled."""
+"""The learner that the settings name. It is imported on demand, so only its kernels need compiling."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
 from streamhier.config import Settings
-from streamhier.solver.dcasvm import fit_dcasvm
-from streamhier.solver.problem import Learner
+
+if TYPE_CHECKING:
+    from streamhier.solver.problem import Learner
 
 
-def learner_for(settings: Settings) -> Learner:
+def learner_name(settings: Settings) -> tuple[str, str]:
+    """Return the learner's module and its function there. This imports no kernel."""
     if settings.learner != "dcasvm":
-        from streamhier.solver.steps import fit_by_steps
-
-        return fit_by_steps
+        return "streamhier.solver.steps", "fit_by_steps"
     if settings.stopping == "mini-batch":
-        from streamhier.solver.minibatch import fit_minibatches
+        return "streamhier.solver.minibatch", "fit_minibatches"
+    return "streamhier.solver.dcasvm", "fit_dcasvm"
 
-        return fit_minibatches
-    return fit_dcasvm
+
+def learner_for(settings: Settings) -> "Learner":
+    module, function = learner_name(settings)
+    return cast("Learner", getattr(import_module(module), function))
