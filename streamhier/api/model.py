@@ -10,7 +10,7 @@ import numpy as np
 from streamhier.errors import InputError
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, resolve_threads
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Categories, Selection
 from streamhier.prediction.results import Explanation, Label, Prediction
 from streamhier.progress import SILENT, Progress
@@ -46,13 +46,13 @@ class SelectionKeywords(TypedDict, total=False):
 class Model:
     """What `load_model` returns. Any number of threads may call it at once."""
 
-    def __init__(self, store: GroupReader, budget: Budget) -> None:
+    def __init__(self, store: GroupReader, budget: PredictionBudget, language: str | None = None) -> None:
         from streamhier.prediction.labeller import Labeller
 
-        self._labeller = Labeller(store, budget)
+        self._labeller = Labeller(store, budget, language)
         self._labeller.warm_up()
         if budget.loads_weights:
-            store.backend.close()
+            store.close()
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
@@ -117,12 +117,16 @@ class Model:
 def load_model(
     model: str | os.PathLike[str] = "model.zarr",
     *,
+    language: str | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
     progress: Progress = SILENT,
 ) -> Model:
-    """Read a model into memory. If its weights do not fit `mem_limit`, each call reads those that it needs."""
+    """Read a model into memory. If its weights do not fit `mem_limit`, each call reads those that it needs.
+
+    `language` picks the names that predictions and explanations show.
+    """
     limit, store = Limit.resolve(mem_limit, progress), GroupReader(model, "model")
-    budget = Budget.of(store, limit, resolve_threads(threads))
+    budget = PredictionBudget.of(store, limit, resolve_threads(threads))
     precompile("streamhier.prediction.explain", limit, progress)
-    return Model(store, budget)
+    return Model(store, budget, language)

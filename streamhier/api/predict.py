@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamhier.cluster.optional import cluster_at
-from streamhier.errors import SettingsError
 from streamhier.formats.options import Reading
+from streamhier.formats.output_file import check_destination
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, resolve_threads
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Categories, Selection, names_of
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import GroupReader
@@ -39,6 +39,7 @@ def predict(
     leaves_only: bool = False,
     under: Categories = None,
     exclude: Categories = None,
+    language: str | None = None,
     reading: Reading | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
@@ -52,8 +53,7 @@ def predict(
     )
     files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     out = os.fspath(out)
-    if os.path.isfile(out) and any(os.path.isfile(path) and os.path.samefile(path, out) for path in files):
-        raise SettingsError(f"{out} is one of the inputs, and would be lost. Choose another --out")
+    check_destination(out, [*files, os.fspath(model)])
     if scratch_dir is None and out != "-" and (os.path.isfile(out) or not os.path.exists(out)):
         scratch_dir = Path(out).absolute().parent
     store = GroupReader(model, "model")
@@ -65,16 +65,16 @@ def predict(
 
             counts = predict_on(
                 cluster, files, store, out, format, selection=selection, reading=reading or Reading(),
-                limit=limit, scratch=Path(scratch_dir or "."),
+                language=language, limit=limit, scratch=Path(scratch_dir or "."),
             )  # fmt: skip
             return PredictSummary(*counts)
     limit = Limit.resolve(mem_limit, progress)
-    budget = Budget.of(store, limit, resolve_threads(threads))
+    budget = PredictionBudget.of(store, limit, resolve_threads(threads))
     precompile("streamhier.prediction.run", limit, progress)
     from streamhier.prediction.run import predict_files
 
     counts = predict_files(
-        files, store, out, format, selection=selection, reading=reading or Reading(),
+        files, store, out, format, selection=selection, language=language, reading=reading or Reading(),
         budget=budget, scratch=None if scratch_dir is None else Path(scratch_dir), progress=progress,
     )  # fmt: skip
     return PredictSummary(*counts)

@@ -8,9 +8,11 @@ from typer import Argument, Option
 from streamhier.api import predict as api
 from streamhier.cli.console import reporting
 from streamhier.cli.options import MemLimitOption, ModelOption, SchedulerOption, ThreadsOption
-from streamhier.cli.reading import EncodingOption, IdColumnOption, InputFormatOption, TextColumnOption, reading_of
+from streamhier.cli.reading import DOCUMENT_FLAGS, reading_flags
+from streamhier.formats.options import Reading
 
 
+@reading_flags(DOCUMENT_FLAGS)
 def predict(
     shards: Annotated[list[str], Argument(metavar="SHARD...", help="Documents to label, or - for standard input.")],
     model: ModelOption = "model.zarr",
@@ -40,10 +42,8 @@ def predict(
     exclude: Annotated[
         list[str] | None, Option(metavar="CATEGORY", help="Never give this category or those below it. Repeatable.")
     ] = None,
-    input_format: InputFormatOption = None,
-    encoding: EncodingOption = None,
-    id_column: IdColumnOption = None,
-    text_column: TextColumnOption = None,
+    language: Annotated[str | None, Option(metavar="TAG", help="Show the names in this language, such as de.")] = None,
+    reading: Reading | None = None,
     mem_limit: MemLimitOption = None,
     threads: ThreadsOption = None,
     scheduler: SchedulerOption = None,
@@ -66,7 +66,8 @@ def predict(
             leaves_only=leaves_only,
             under=under,
             exclude=exclude,
-            reading=reading_of(input_format, encoding, id_column, text_column),
+            language=language,
+            reading=reading,
             mem_limit=mem_limit,
             threads=threads,
             scratch_dir=scratch_dir,

@@ -19,9 +19,10 @@ from streamhier.formats.options import Reading
 from streamhier.formats.output import open_output
 from streamhier.formats.source import total_bytes
 from streamhier.memory import MB, Limit
-from streamhier.prediction.budget import MIN_BATCH_BYTES, READING_BYTES, Budget
+from streamhier.prediction.budget import MIN_BATCH_BYTES, READING_BYTES, PredictionBudget
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.pruning import Batch, pruned
+from streamhier.prediction.tally import Tally
 from streamhier.sparse import Strings
 from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
@@ -30,12 +31,14 @@ from streamhier.store.taxonomy import read_taxonomy
 DASK_BYTES = 50 * MB
 
 
-def worker_budget(store: GroupReader, limit: Limit, most_threads: int) -> Budget:
+def worker_budget(store: GroupReader, limit: Limit, most_threads: int) -> PredictionBudget:
     """A local run's budget, less Dask's memory and a reader for each further thread. No prediction depends on it."""
-    smallest = Budget.of(store, limit, 1)
+    smallest = PredictionBudget.of(store, limit, 1)
     for n_threads in range(most_threads, 0, -1):
         try:
-            return Budget.of(store, Limit(limit.n_bytes - DASK_BYTES - (n_threads - 1) * READING_BYTES), n_threads)
+            return PredictionBudget.of(
+                store, Limit(limit.n_bytes - DASK_BYTES - (n_threads - 1) * READING_BYTES), n_threads
+            )
         except MemoryLimitError:
             pass
     return replace(smallest, loads_weights=False, batch_bytes=MIN_BATCH_BYTES)
@@ -49,6 +52,7 @@ def predict_on(
     out_format: str | None,
     *,
     selection: Selection,
+    language: str | None,
     reading: Reading,
     limit: Limit,
     scratch: Path,
@@ -62,9 +66,8 @@ def predict_on(
     cluster.check_sight(str(store.location), store.location.path, store.digest)
     for path in {os.path.dirname(os.path.abspath(path)): path for path in paths}.values():  # one from each folder
         cluster.check_sight(path, os.path.abspath(path), remedy="Put it on a disk that all machines share")
-    n_documents = n_labels = 0
     with ExitStack() as stack:
-        output = stack.enter_context(open_output(out, out_format, read_taxonomy(store)))
+        tally = Tally(stack.enter_context(open_output(out, out_format, read_taxonomy(store).in_language(language))))
         scratch.mkdir(parents=True, exist_ok=True)
         spool = Path(stack.enter_context(tempfile.TemporaryDirectory("", ".streamhier-", scratch, True)))
         remedy = "Pass --scratch-dir with a folder that all machines share"
@@ -80,18 +83,20 @@ def predict_on(
         batches = (
             batch
             for path, futures in zip(paths, tasks, strict=True)
-            for batch in in_order(path, spool, list(map(cluster.result, futures)))
+            for batch in in_order(path, spool, list(map(cluster.result, futures)), tally)
         )
         for ranking, ids in pruned(numbered(batches), cut, scratch):
-            output.write(ranking, ids)
-            n_documents, n_labels = n_documents + len(ranking.offsets) - 1, n_labels + len(ranking.scores)
-    return n_documents, n_labels
+            tally.write(ranking, ids)
+    tally.warn_of_unknown(store.facts["text"] is not None, cluster.progress)
+    return tally.n_documents, tally.n_labels
 
 
-def in_order(path: str, spool: Path, parts: list[Any]) -> Iterator[Batch]:
+def in_order(path: str, spool: Path, parts: list[Any], tally: Tally) -> Iterator[Batch]:
     """A shard's labels, a piece from each part in turn."""
     with ExitStack() as stack:
-        readers = [(read_labels(stack.enter_context(open(spool / name, "rb")), n), fault) for name, n, fault in parts]
+        readers = [
+            (read_labels(stack.enter_context(open(spool / name, "rb")), n), fault) for name, n, fault, _ in parts
+        ]
         for reader, fault in cycle(readers):
             if batch := next(reader, None):
                 yield batch
@@ -99,7 +104,8 @@ def in_order(path: str, spool: Path, parts: list[Any]) -> Iterator[Batch]:
                 raise InputError(fault.replace(os.path.abspath(path), path, 1))
             else:
                 break
-    for name, _, _ in parts:
+    for name, _, _, n_unknown in parts:
+        tally.n_unknown += n_unknown
         (spool / name).unlink()
 
 

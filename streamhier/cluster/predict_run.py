@@ -11,6 +11,7 @@ from streamhier.cluster.parts import Part, write_labels
 from streamhier.errors import InputError, StoreError
 from streamhier.formats.documents import read_pieces
 from streamhier.prediction.predictor import Predictor
+from streamhier.prediction.run import count_unknown
 from streamhier.progress import Progress
 from streamhier.store.group import GroupReader
 
@@ -48,14 +49,15 @@ class Run:
         # Each thread that predicts keeps tables of its own, so only as many as the budget has room for may do so.
         self.threads = ThreadPoolExecutor(self.work.budget.n_threads)
 
-    def label(self, part: list[Any]) -> tuple[str, int, str | None]:
-        """The task. Returns a new file in the spool, the pieces in it, and what is wrong with the next, if anything."""
+    def label(self, part: list[Any]) -> tuple[str, int, str | None, int]:
+        """Return a new file in the spool, its pieces, any fault in the next, and the documents of unknown features."""
         return self.threads.submit(self.label_part, Part(*part)).result()
 
-    def label_part(self, part: Part) -> tuple[str, int, str | None]:
+    def label_part(self, part: Part) -> tuple[str, int, str | None, int]:
         name, n_pieces, progress = uuid.uuid4().hex, 0, PartProgress(self.progress, part)
         text, reading, room = self.store.facts["text"], self.work.reading, self.work.budget.check_document
         pieces = read_pieces([part.path], reading, text, progress, part.piece_bytes, numbers_rows=False, make_room=room)
+        n_unknown = 0
         with open(self.work.spool / name, "wb") as file:
             try:
                 for piece in islice(pieces, part.place, None, part.n_parts):
@@ -63,9 +65,9 @@ class Run:
                         raise InterruptedError("the run has ended")
                     documents = piece.parse().documents
                     write_labels(file, self.predictor.label(documents, self.work.selection), documents.ids)
-                    n_pieces += 1
+                    n_pieces, n_unknown = n_pieces + 1, n_unknown + count_unknown(self.predictor, documents)
                     progress.send()
             except InputError as error:  # the client raises the one that comes first in the input
-                return name, n_pieces, str(error)
+                return name, n_pieces, str(error), n_unknown
         progress.send()
-        return name, n_pieces, None
+        return name, n_pieces, None, n_unknown

@@ -1,17 +1,80 @@
 """`predict`: shards in, one output out."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from streamhier.formats.documents import read_documents
 from streamhier.formats.options import Reading
 from streamhier.formats.output import open_output
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.pruning import pruned
+from streamhier.prediction.tally import Tally
 from streamhier.progress import Progress
+from streamhier.sparse import Documents, Strings, chosen_spans, offsets_of
 from streamhier.store.group import GroupReader
+
+KEPT_LABEL_BYTES = 32  # a label and its score, in the copies made between ranking a batch and writing it
+
+
+def count_unknown(predictor: Predictor, documents: Documents) -> int:
+    """Return how many documents have no feature that the model knows. Their first feature settles it for most."""
+    offsets, features, values = documents.offsets, documents.features, documents.values
+    is_filled = np.diff(offsets) > 0
+    firsts = offsets[:-1][is_filled]
+    probed = predictor.rows_of(Documents(offsets_of(is_filled.astype(np.int64)), features[firsts], values[firsts]))
+    packed, places = chosen_spans(offsets, np.flatnonzero(np.diff(probed.offsets) == 0))
+    doubtful = predictor.rows_of(Documents(packed, features[places], values[places]))
+    return int(np.count_nonzero(np.diff(doubtful.offsets) == 0))
+
+
+def parts_of(documents: Documents, most: int) -> Iterator[Documents]:
+    """Cut a batch into batches of at most this many documents."""
+
+    def strings(table: Strings | None, span: slice) -> Strings | None:
+        if table is None:
+            return None
+        ends = table.offsets[span]
+        return Strings(ends - ends[0], table.data[ends[0] : ends[-1]])
+
+    for start in range(0, len(documents), most):
+        span = slice(start, start + most + 1)
+        offsets = documents.offsets[span]
+        items = slice(offsets[0], offsets[-1])
+        yield replace(
+            documents,
+            offsets=offsets - offsets[0],
+            features=documents.features[items],
+            values=documents.values[items],
+            ids=strings(documents.ids, span),
+            texts=strings(documents.texts, span),
+        )
+
+
+def label_and_write(predictor: Predictor, batches: Iterable[Documents], selection: Selection, tally: Tally) -> None:
+    """Label on all threads. Each writes its batch once the one before is written, so no answer waits for more input."""
+
+    def answer(batch: Documents, before: list[Future[None]]) -> None:
+        ranking = predictor.label(batch, selection)
+        while before:
+            before.pop().result()
+        tally.write(ranking, batch.ids)
+
+    begun: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(predictor.budget.n_threads) as threads:
+        for batch in batches:
+            while begun and (begun[0].done() or len(begun) == predictor.budget.n_threads):
+                begun.popleft().result()
+            begun.append(threads.submit(answer, batch, list(begun)[-1:]))
+            del batch
+        for future in begun:
+            future.result()
 
 
 def predict_files(
@@ -21,22 +84,33 @@ def predict_files(
     out_format: str | None,
     *,
     selection: Selection,
+    language: str | None,
     reading: Reading,
-    budget: Budget,
+    budget: PredictionBudget,
     scratch: Path | None,
     progress: Progress,
 ) -> tuple[int, int]:
-    """Returns how many documents and labels were written."""
+    """Return how many documents and labels were written."""
     text = store.facts["text"]
-    batches = read_documents(
-        paths, reading, text, progress, budget.input_bytes(text is not None), budget.check_document
-    )
-    predictor = Predictor(store, budget)
+    read = read_documents(paths, reading, text, progress, budget.input_bytes(text is not None), budget.check_document)
+    predictor = Predictor(store, budget, language)
     cut = Cut.of(selection, predictor.model)
     predictor.allowed(selection.scope)  # an unknown category is refused before any input is awaited
-    n_documents = n_labels = 0
+    most_labels = cut.top_k or selection.n_candidates(predictor.model.n_candidates)
+    most_documents = max(1, budget.batch_bytes // (KEPT_LABEL_BYTES * most_labels))
+
+    def batches() -> Iterator[Documents]:
+        for documents in read:
+            tally.n_unknown += count_unknown(predictor, documents)
+            yield from parts_of(documents, most_documents)
+            del documents
+
     with open_output(out, out_format, predictor.taxonomy) as output:
-        for ranking, ids in pruned(predictor.label_all(batches, selection), cut, scratch):
-            output.write(ranking, ids)
-            n_documents, n_labels = n_documents + len(ranking.offsets) - 1, n_labels + len(ranking.scores)
-    return n_documents, n_labels
+        tally = Tally(output)
+        if cut.mean_labels is None:
+            label_and_write(predictor, batches(), selection, tally)
+        else:  # the threshold follows from all documents
+            for ranking, ids in pruned(predictor.label_all(batches(), selection), cut, scratch):
+                tally.write(ranking, ids)
+    tally.warn_of_unknown(text is not None, progress)
+    return tally.n_documents, tally.n_labels
