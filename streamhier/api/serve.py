@@ -1,0 +1,55 @@
+"""`serve`: answer requests for models over HTTP."""
+
+import os
+import threading
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from streamhier.errors import SettingsError
+from streamhier.kernels.cache import precompile
+from streamhier.memory import Limit, resolve_threads
+from streamhier.prediction.choice import names_of
+from streamhier.progress import SILENT, Progress
+
+StrPath = str | os.PathLike[str]
+
+
+def serve(
+    models: StrPath | Sequence[StrPath] = "model.zarr",
+    *,
+    host: str = "127.0.0.1",
+    port: int = 5000,
+    feedback: StrPath | None = None,
+    language: str | None = None,
+    allow_hosts: str | Sequence[str] = (),
+    allow_origins: str | Sequence[str] = (),
+    mem_limit: str | int | None = None,
+    threads: int | None = None,
+    scratch_dir: StrPath | None = None,
+    stop: threading.Event | None = None,
+    progress: Progress = SILENT,
+) -> None:
+    """Serve the models until Ctrl-C or SIGTERM comes, or `stop` is set. The other arguments are the command's."""
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+        raise SettingsError(
+            "serving needs FastAPI and uvicorn, from the extra 'serve': pip install 'streamhier[serve]'"
+        )
+    stores = [os.fspath(model) for model in ([models] if isinstance(models, str | os.PathLike) else models)]
+    if not stores:
+        raise SettingsError("there is no model to serve")
+    limit, n_threads = Limit.resolve(mem_limit, progress), resolve_threads(threads)
+    precompile("streamhier.service.server", limit, progress)
+    from streamhier.service.server import Listening, run_service
+
+    run_service(
+        stores,
+        Listening(host, port, names_of(allow_hosts), [origin.rstrip("/") for origin in names_of(allow_origins)]),
+        feedback=None if feedback is None else Path(feedback).expanduser(),
+        language=language,
+        limit=limit,
+        n_threads=n_threads,
+        scratch=None if scratch_dir is None else Path(scratch_dir),
+        stop=stop or threading.Event(),
+        progress=progress,
+    )

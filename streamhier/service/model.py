@@ -1,0 +1,90 @@
+"""One generation of a model, ready to answer requests."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from streamhier.errors import InputError
+from streamhier.formats.single import typed_document
+from streamhier.hierarchy.paths import CUT
+from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.prediction.choice import Selection
+from streamhier.prediction.explain import Explainer
+from streamhier.prediction.labeller import Labeller
+from streamhier.prediction.ranker import joined
+from streamhier.service.budget import N_LANGUAGES, ModelPlan
+from streamhier.service.snapshot import Snapshot
+from streamhier.service.vocabulary import Vocabulary
+from streamhier.sparse import Documents, Ranking, offsets_of
+
+
+class ModelFacts(NamedTuple):
+    """What is told about a model. Holding it does not keep the model in memory."""
+
+    generation: int
+    checksum: str
+    takes_text: bool
+    is_calibrated: bool
+    n_categories: int  # without the deprecated ones
+    language: str  # of the names that are shown by default, or empty if it is not known
+    languages: list[str]
+    n_candidates: int
+    weights_in_memory: bool
+
+
+class ServedModel:
+    """Any number of threads may call it."""
+
+    def __init__(self, store: Snapshot, plan: ModelPlan, language: str | None) -> None:
+        self.store, self.plan = store, plan
+        self.labeller = Labeller(store, plan.budget, language)
+        self.labeller.warm_up()
+        taxonomy = self.labeller.taxonomy
+        self.in_language = lru_cache(N_LANGUAGES)(taxonomy.in_language)
+        self.vocabulary = Vocabulary(taxonomy)
+        self.facts = ModelFacts(
+            generation=store.generation,
+            checksum=store.checksum,
+            takes_text=store.facts["text"] is not None,
+            is_calibrated=self.labeller.model.calibration is not None,
+            n_categories=taxonomy.n_categories - len(taxonomy.deprecated),
+            language=taxonomy.language or (taxonomy.languages[0] if len(taxonomy.languages) == 1 else ""),
+            languages=taxonomy.languages,
+            n_candidates=self.labeller.model.n_candidates,
+            weights_in_memory=plan.budget.loads_weights,
+        )
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.labeller)
+
+    def path_of(self, category: int, taxonomy: Taxonomy) -> list[str]:
+        """Return the names, as `taxonomy` shows them, from a root down to the category."""
+        steps = self.explainer.paths.steps(np.array([category], np.int32)).items.tolist()
+        return [CUT if step == taxonomy.n_categories else taxonomy.name_of(step) for step in steps]
+
+    def document_of(self, text: str) -> Documents:
+        """Parse one text, which for a numeric model is a line such as `3:1 7:2`."""
+        try:
+            return typed_document(text, self.store.facts["text"]).document
+        except InputError as error:
+            raise InputError(str(error).replace("--text", "the text")) from None
+
+    def label(self, texts: Sequence[str], selection: Selection) -> Ranking:
+        """Return each text's labels, before any pruning over all of them."""
+        if self.facts.takes_text:
+            batches = self.labeller.batches(texts)
+        else:
+            batches = iter([stacked(list(map(self.document_of, texts)))])
+        return joined([self.labeller.label(batch, selection) for batch in batches])
+
+
+def stacked(singles: Sequence[Documents]) -> Documents:
+    """Return one batch of these single documents."""
+    return Documents(
+        offsets_of(np.array([len(single.features) for single in singles], np.int64)),
+        np.concatenate([np.empty(0, np.uint64), *(single.features for single in singles)]),
+        np.concatenate([np.empty(0, np.float32), *(single.values for single in singles)]),
+    )

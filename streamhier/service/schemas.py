@@ -1,0 +1,115 @@
+"""The bodies of our own routes' requests and replies."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from streamhier.prediction.choice import MAX_LABELS, Selection
+from streamhier.service.budget import LARGEST_BODY
+
+MOST_DOCUMENTS = 1000  # in one request
+MOST_EXPLAINED = 100  # labels of one document
+MOST_NAMED = 100  # categories in `under` or `exclude`
+
+# A stated length also makes pydantic refuse half a surrogate pair, which no text in UTF-8 can hold.
+Text = Annotated[str, Field(max_length=LARGEST_BODY)]
+Name = Annotated[str, Field(max_length=2000)]
+Ids = Annotated[list[Name], Field(max_length=MAX_LABELS, fail_fast=True)]
+
+
+class RequestBody(BaseModel):
+    """A misspelled field is refused, and an id may be given as a number."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class SelectionFields(RequestBody):
+    """The selection flags of `streamhier predict`. With none, the model's own rule decides."""
+
+    top_k: int | None = Field(None, ge=1, le=MAX_LABELS)
+    threshold: float | None = Field(None, ge=0, le=1)
+    mean_labels: float | None = Field(None, ge=1, le=MAX_LABELS)
+    min_precision: float | None = Field(None, ge=0, le=1)
+    optimize: Literal["micro-f1", "macro-f1", "example-f1"] | None = None
+    leaves_only: bool = False
+    under: list[Name] = Field([], max_length=MOST_NAMED, fail_fast=True)
+    exclude: list[Name] = Field([], max_length=MOST_NAMED, fail_fast=True)
+    language: Name = Field("", description="Of the names in the reply.")
+
+    def selection(self) -> Selection:
+        return Selection.of(
+            **{name: getattr(self, name) for name in SelectionFields.model_fields.keys() - {"language"}}
+        )
+
+
+class Document(RequestBody):
+    id: Name | None = None
+    text: Text = Field(description="For a numeric model, features and values as in '3:1 7:2'.")
+
+
+class PredictRequest(SelectionFields):
+    documents: list[Document] = Field(max_length=MOST_DOCUMENTS, fail_fast=True)
+
+
+class ExplainRequest(SelectionFields):
+    top_k: int | None = Field(None, ge=1, le=MOST_EXPLAINED)
+    mean_labels: float | None = Field(None, ge=1, le=MOST_EXPLAINED)
+    text: Text
+    label: Name | None = Field(None, description="Explain this id or name, in place of the selected labels.")
+    words: int = Field(5, ge=0, le=20, description="How many to list for each label and edge.")
+
+
+class DecidedDocument(Document):
+    labels: Ids = Field(description="The ids of all its categories.")
+    rejected: Ids = Field([], description="Suggestions that were turned down. They are kept for the record.")
+
+
+class FeedbackRequest(RequestBody):
+    documents: list[DecidedDocument] = Field(max_length=MOST_DOCUMENTS, fail_fast=True)
+
+
+class Documents(BaseModel):
+    documents: list[Document]
+
+
+class Labels(BaseModel):
+    id: str | None
+    labels: list[str]
+    scores: list[float]
+    names: list[str]
+
+
+class Predictions(BaseModel):
+    predictions: list[Labels]
+
+
+class Category(BaseModel):
+    label: str = Field(description="Its id.")
+    name: str
+    notation: str | None
+    path: list[str] = Field(description="The names from a root down to it.")
+
+
+class FoundCategory(Category):
+    matched: str | None = Field(description="The name that fits the query.")
+
+
+class FoundCategories(BaseModel):
+    categories: list[FoundCategory]
+
+
+class ExplainedCategory(Category):
+    """With the other fields of `streamhier explain --json`."""
+
+    model_config = ConfigDict(extra="allow")
+    score: float | None
+    words: dict[str, float]
+
+
+class Explanations(BaseModel):
+    labels: list[ExplainedCategory]
+    has_known_terms: bool = Field(description="False if no term of the text was in a training document.")
+
+
+class Saved(BaseModel):
+    ids: list[str] = Field(description="Under which the documents were saved.")
