@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamhier.formats.batch import Batch
-from streamhier.formats.categories import Categories
+from streamhier.formats.categories import DEEPEST_PATH, Categories
 from streamhier.formats.cells import FLAGS, NULLS, NamedLabel, SpelledNumber, is_flag, name_of, unbracketed, unescaped
 from streamhier.formats.matching import Matcher
 from streamhier.formats.source import quoted
@@ -132,12 +132,15 @@ class LabelReader:
         return id_
 
     def without_nulls(self, label: str) -> str:
-        separator, is_counted = self.categories.separator, False
-        while True:
-            above, _, last = ("", "", label) if label in NULLS else label.rpartition(separator)
+        """The label without the missing values at its end. A path that is too deep is left for its refusal."""
+        separator, whole = self.categories.separator, label
+        for _ in range(DEEPEST_PATH if label.count(separator) < DEEPEST_PATH else 0):
+            above, last = ("", label) if label in NULLS else label.rpartition(separator)[::2]
             if last.strip() not in NULLS or self.matcher.is_spelled(label):
-                return label
-            self.n_nulls, label, is_counted = self.n_nulls + (not is_counted), above.strip(), True
+                break
+            label = above.strip()
+        self.n_nulls += label != whole
+        return label
 
     def parse_numeric(self, parse: Callable[[], Batch]) -> Batch:
         """Parse numeric documents, and drop the labels that stand for missing values. Any thread may call this."""

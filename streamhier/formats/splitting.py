@@ -15,7 +15,7 @@ STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 ITEM = re.compile(rf"{STRING.pattern}|-?[\d.]++|None|nan|NaN|null|True|False")
 PRINTED_LIST = re.compile(rf"[\[({{](?:[\s,]*+(?:{ITEM.pattern}))*+[\s,]*+[\])}}]")
 NUMPY_SCALAR = re.compile(rf"\b(?:np|numpy)\.\w++\(({ITEM.pattern})\)")
-WRAPPED_LIST = re.compile(r"(?:(?:np\.)?array|list|set|frozenset)\(([\[{].*[\]}])(?:,\s*dtype=\S+)?\)", re.DOTALL)
+WRAPPED_LIST = re.compile(r"(?:(?:np\.)?array|list|set|frozenset)\(([\[{].*[\]}])(?:,\s*dtype=\S{1,40})?\)", re.DOTALL)
 BARE_LIST = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")  # as Java, Spark and PostgreSQL print one
 LONGEST_CELL = 1_000_000
 MOST_COMMAS = 8  # in one name

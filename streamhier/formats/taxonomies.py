@@ -52,7 +52,10 @@ def grid_of(source: InputFile, reading: Reading, needs_columns: bool) -> Grid:
 
 
 def read_whole(grid: Grid, reader: TaxonomyReader, categories: Categories) -> str:
-    layout = reader.read(grid, categories)
+    try:
+        layout = reader.read(grid, categories)
+    except ValueError as error:
+        raise grid.source.error(None, str(error)) from None
     if categories.ids_of_paths:
         categories.adopt_aliases()
     return layout

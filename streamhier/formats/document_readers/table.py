@@ -16,7 +16,7 @@ from streamhier.formats.source import LONGEST_LINE, InputFile
 DELIMITERS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "a table with bars"}
 HEADER_WITHIN, TALLEST_HEADER = 50, 20  # lines
 SAMPLE_ROWS = 30
-RULE = re.compile(r"\s*(:?-{2,}:?)?\s*")  # a cell of the line under a Markdown table's header
+RULE = re.compile(r"\s*+(:?-{2,}+:?)?\s*+")  # a cell of the line under a Markdown table's header
 
 
 class Header(NamedTuple):

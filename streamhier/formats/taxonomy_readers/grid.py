@@ -22,7 +22,7 @@ NO_PARENT = NULLS | {""}
 NUMBER = re.compile(r"\+?(\d+)(?:\.0)?")
 NUMBER_PAIR = re.compile(r"\s*\d+[\s,;]+\d+\s*")
 MARKUP = "`-=|:#"  # what a fence, a rule or a comment starts with
-RULE = re.compile(r"[\s|:=-]*(--|==)[\s|:=-]*")  # under a title, or under a Markdown table's header
+RULE = re.compile(r"(?=.*?(?:--|==))[\s|:=-]*+")  # under a title, or under a Markdown table's header
 HEADER_WITHIN, SAMPLE_LINES = 20, 1000  # lines
 
 
@@ -201,4 +201,4 @@ class TaxonomyReader(Protocol):
         """Whether the top of the file shows this layout."""
 
     def read(self, grid: Grid, categories: Categories) -> str:
-        """Add what the file states to `categories`, and return its layout in words."""
+        """Add what the file states to `categories`, and return its layout in words. May raise ValueError."""

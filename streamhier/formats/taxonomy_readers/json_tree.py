@@ -149,9 +149,6 @@ def read(grid: Grid, categories: Categories) -> str:
     n_before = categories.n_bytes
     values = values_in(grid.source, categories)
     n_bytes = categories.n_bytes - n_before
-    try:
-        layout = add_nodes(roots_in(values, grid), grid, categories)
-    except ValueError as error:
-        raise grid.source.error(None, str(error)) from None
+    layout = add_nodes(roots_in(values, grid), grid, categories)
     categories.grow(-n_bytes)
     return layout

@@ -217,9 +217,6 @@ def table_of(grid: Grid, categories: Categories) -> Table:
 
 def read(grid: Grid, categories: Categories) -> str:
     table = table_of(grid, categories)
-    try:
-        table.check_flat()
-        grid.each_row(table.add)
-        return f"a table, with {table.finish(grid.source)}"
-    except ValueError as error:
-        raise grid.source.error(None, str(error)) from None
+    table.check_flat()
+    grid.each_row(table.add)
+    return f"a table, with {table.finish(grid.source)}"
