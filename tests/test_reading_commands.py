@@ -39,10 +39,10 @@ def test_a_dry_run_shows_what_ingest_ends_with_and_writes_nothing(tmp_path):
 
 
 def test_a_dry_run_reads_only_the_top(tmp_path):
-    write(tmp_path / "a.txt", T * 5000 + "broken:\n")
+    write(tmp_path / "a.txt", "99,10 1:1\n" + T * 5000 + "broken:\n")
     write(tmp_path / "tree.txt", H)
     shown = run_cli("ingest", "a.txt", "--hierarchy", "tree.txt", "--dry-run", cwd=tmp_path).stdout
-    assert "First document: '1:1'" in shown and "1 > 2 > 10" in shown
+    assert "'99' (not in the taxonomy)" in shown and "First document: '1:1'" in shown and "1 > 2 > 10" in shown
 
 
 def test_annifs_files_from_ingest_to_evaluate(tmp_path):

@@ -8,18 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from streamhier.errors import InputError, StoreError
-from streamhier.formats.folders import files_of
 from streamhier.formats.options import Reading, text_settings
-from streamhier.formats.source import total_bytes
 from streamhier.ingestion.budget import IngestBudget
+from streamhier.ingestion.inputs import Inputs
 from streamhier.ingestion.target import Target
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, resolve_threads
 from streamhier.progress import SILENT, Progress
-from streamhier.store.group import digest_of
 from streamhier.store.location import Location
 from streamhier.store.replace import finished_store, sole_writer
 
@@ -53,18 +50,6 @@ def summary_of(facts: dict[str, Any], was_up_to_date: bool = False) -> IngestSum
     return IngestSummary(**{one.name: known[one.name] for one in fields(IngestSummary) if one.name in known})
 
 
-def content_hash(path: str) -> str:
-    """A hash of a file, or of a folder's files with their names, which hold ids and partitions."""
-    digest = xxhash.xxh3_128()
-    for name in files_of(path):
-        if name != path:
-            digest.update(os.fsencode(f"\0{os.path.relpath(name, path)}\0"))
-        with open(name, "rb") as file:
-            while piece := file.read(1 << 20):
-                digest.update(piece)
-    return digest.hexdigest()
-
-
 def in_the_way(location: Location, reason: str = "") -> StoreError:
     return StoreError(f"{location} exists already{reason}. Pass --overwrite to replace it, or choose another path")
 
@@ -93,25 +78,22 @@ def ingest(
     """
     limit, n_threads, location = Limit.resolve(mem_limit, progress), resolve_threads(threads), Location.of(corpus)
     limit.spare(0, "ingest")
-    reading, text = reading or Reading(), text_settings(word_pairs, max_features, terms)
     files = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     hierarchy_path, names_path = (None if path is None else os.fspath(path) for path in (hierarchy, names))
-    total_bytes(files)
-    inputs = [*files, hierarchy_path, names_path]
-    are_files = total_bytes([path for path in inputs if path is not None]) is not None
+    text = text_settings(word_pairs, max_features, terms)
+    inputs = Inputs(files, hierarchy_path, names_path, reading or Reading(), text, language)
     if dry_run:
         precompile("streamhier.ingestion.files", limit, progress)
         from streamhier.ingestion.files import preview_files
 
-        seen = preview_files(files, hierarchy_path, names_path, reading, text, language, IngestBudget(limit), progress)
+        seen = preview_files(inputs, IngestBudget(limit), progress)
         return summary_of({one.name: 0 for one in fields(IngestSummary)} | seen)
-    fingerprint = None
-    if are_files:
-        options = reading.as_fingerprinted() | ({"language": language} if language else {})
-        fingerprint = digest_of([[path and content_hash(path) for path in inputs], options, text])
+    fingerprint = inputs.fingerprint()
     with sole_writer(location):
         found = finished_store(location, "corpus", overwrite)
         if found is not None and not overwrite:
+            if found.format_version == 1 and terms is None:  # words were the only terms then
+                fingerprint = inputs.fingerprint(text_settings(word_pairs, max_features, "words"))
             if fingerprint is None or found.facts["fingerprint"] != fingerprint:
                 raise in_the_way(location, ", made from other inputs or options" if fingerprint else "")
             try:
@@ -126,7 +108,7 @@ def ingest(
 
         scratch = Path(scratch_dir) if scratch_dir else location.folder
         target = Target(location, limit, n_threads, scratch, progress, fingerprint)
-        return summary_of(ingest_files(files, hierarchy_path, names_path, reading, text, target, language))
+        return summary_of(ingest_files(inputs, target))
 
 
 def label_lists(labels: Any) -> Iterable[Any]:

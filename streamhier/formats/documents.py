@@ -15,9 +15,9 @@ from streamhier.formats.document_readers.reader import DocumentReader, Record, R
 from streamhier.formats.folders import inputs_of
 from streamhier.formats.labels import LabelReader
 from streamhier.formats.options import Reading
-from streamhier.formats.source import HEAD_LENGTH, InputFile, Room, total_bytes, weight_of
+from streamhier.formats.source import HEAD_LENGTH, InputFile, Room, total_bytes
 from streamhier.formats.svmlight import looks_numeric, svmlight_pieces
-from streamhier.formats.text import documents_of_texts
+from streamhier.formats.text import documents_of_texts, size_of
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.progress import Progress
 from streamhier.sparse import Documents, Strings, offsets_of
@@ -138,7 +138,7 @@ def text_pieces(
     n_bytes = n_before = 0
     for row in rows:
         waiting.append(row)
-        n_bytes += weight_of(row.text) + len(row.id or "") + 4 * len(row.labels) + ROW_BYTES
+        n_bytes += size_of(row.text) + len(row.id or "") + 4 * len(row.labels) + ROW_BYTES
         if n_bytes >= piece_bytes or row.ends_batch:
             yield Piece(n_bytes, partial(batch_of, waiting, n_before if numbers_rows else None, text))
             waiting, n_bytes, n_before = [], 0, n_before + len(waiting)

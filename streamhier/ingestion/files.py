@@ -16,12 +16,13 @@ from streamhier.formats.document_readers.columns import listed
 from streamhier.formats.document_readers.reader import Wanted
 from streamhier.formats.documents import READERS, Row, open_sources, rows_of, text_pieces, with_labels
 from streamhier.formats.labels import LabelReader
-from streamhier.formats.options import Reading, text_settings
+from streamhier.formats.options import TOKENISERS, Reading, text_settings
 from streamhier.formats.source import InputFile, total_bytes
 from streamhier.formats.svmlight import svmlight_pieces
 from streamhier.formats.taxonomies import grid_of, read_hierarchy, read_names
 from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.corpus import CorpusWriter
+from streamhier.ingestion.inputs import Inputs
 from streamhier.ingestion.pipeline import PIECE_BYTES
 from streamhier.ingestion.preview import Preview
 from streamhier.ingestion.target import Target
@@ -66,9 +67,15 @@ class LabelledFiles:
     """Files of labelled documents, read once and in turn. `is_numeric` is None if they are all empty."""
 
     def __init__(
-        self, paths: Sequence[str], reading: Reading, categories: Categories, budget: IngestBudget, progress: Progress
+        self,
+        paths: Sequence[str],
+        reading: Reading,
+        categories: Categories,
+        budget: IngestBudget,
+        progress: Progress,
+        preview: Preview | None = None,
     ) -> None:
-        self.reading, self.budget, self.preview = reading, budget, Preview()
+        self.reading, self.budget, self.preview = reading, budget, preview or Preview()
         self.labels = LabelReader(categories, reading.label_separator, progress)
         self.rest = with_labels(
             open_sources(paths, reading, progress, budget.hold_input, partial(budget.hold, "reader"))
@@ -143,74 +150,44 @@ def labelled_pieces(
     return files.is_numeric, files.pieces(text)
 
 
-def opened(
-    paths: Sequence[str],
-    hierarchy: str | None,
-    names: str | None,
-    reading: Reading,
-    text: dict[str, Any],
-    language: str | None,
-    budget: IngestBudget,
-    progress: Progress,
-) -> LabelledFiles:
+def opened(inputs: Inputs, budget: IngestBudget, progress: Progress) -> LabelledFiles:
     """Read the categories, and open the first file of documents."""
-    if (sheet := reading.sheet) and not any(".xls" in path.lower() for path in paths):  # it is meant for the others
+    reading, sheet = inputs.reading, inputs.reading.sheet
+    if sheet and not any(".xls" in path.lower() for path in inputs.paths):  # then it is meant for the other files
         reading = replace(
             reading, hierarchy_sheet=reading.hierarchy_sheet or sheet, names_sheet=reading.names_sheet or sheet
         )
-    if hierarchy is not None:
+    if inputs.hierarchy is not None:
         progress.start("Reading the hierarchy")
-    categories = read_categories(hierarchy, names, reading, budget, progress, preview := Preview())
-    categories.choose_language(language)
-    progress.start("Reading documents", total_bytes(paths))
-    files = LabelledFiles(paths, reading, categories, budget, progress)
-    files.preview = preview
+    categories = read_categories(inputs.hierarchy, inputs.names, reading, budget, progress, preview := Preview())
+    categories.choose_language(inputs.language)
+    progress.start("Reading documents", total_bytes(inputs.paths))
+    files = LabelledFiles(inputs.paths, reading, categories, budget, progress, preview)
     if files.first is None:
-        raise InputError.at(name_of_all(paths), None, "there are no documents, so there is nothing to learn from")
-    if files.is_numeric and text | {"tokeniser": 0} != text_settings() | {"tokeniser": 0}:
+        raise InputError.at(inputs.name, None, "there are no documents, so there is nothing to learn from")
+    if files.is_numeric and inputs.text not in (text_settings(terms=terms) for terms in TOKENISERS):
         raise SettingsError(f"--word-pairs and --max-features are for raw text, but {files.first[0].name} is numeric")
     return files
 
 
-def name_of_all(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
-
-
-def ingest_files(
-    paths: Sequence[str],
-    hierarchy: str | None,
-    names: str | None,
-    reading: Reading,
-    text: dict[str, Any],
-    target: Target,
-    language: str | None = None,
-) -> dict[str, Any]:
-    """Write the corpus, and return its facts with what was understood. `text` applies if the files hold raw text."""
+def ingest_files(inputs: Inputs, target: Target) -> dict[str, Any]:
+    """Write the corpus, and return its facts with what was understood."""
     budget = IngestBudget(target.limit)
-    files = opened(paths, hierarchy, names, reading, text, language, budget, target.progress)
-    categories = files.labels.categories
-    with closing(files), CorpusWriter(target, categories, None if files.is_numeric else text, budget) as writer:
-        writer.add_all(files.pieces(text), name_of_all(paths))
+    files = opened(inputs, budget, target.progress)
+    categories, text = files.labels.categories, None if files.is_numeric else inputs.text
+    with closing(files), CorpusWriter(target, categories, text, budget) as writer:
+        writer.add_all(files.pieces(text), inputs.name)
         understood = files.preview.lines(categories)
         facts = writer.commit(may_be_numeric=bool(files.is_numeric))
     return facts | {"n_null_labels": files.labels.n_nulls, "understood": understood}
 
 
-def preview_files(
-    paths: Sequence[str],
-    hierarchy: str | None,
-    names: str | None,
-    reading: Reading,
-    text: dict[str, Any],
-    language: str | None,
-    budget: IngestBudget,
-    progress: Progress,
-) -> dict[str, Any]:
+def preview_files(inputs: Inputs, budget: IngestBudget, progress: Progress) -> dict[str, Any]:
     """What is understood of the categories and of the top of each file of documents."""
-    files = opened(paths, hierarchy, names, reading, text, language, budget, progress)
+    files = opened(inputs, budget, progress)
     categories = files.labels.categories
     sizes = {"n_categories": len(categories), "n_edges": len(distinct(np.array(categories.edges)))}
     with closing(files):
-        for piece in files.pieces(text, is_dry_run=True):
+        for piece in files.pieces(inputs.text, is_dry_run=True):
             piece.parse()
     return sizes | {"understood": files.preview.lines(categories)}

@@ -56,6 +56,8 @@ class Preview:
 
     def lines(self, categories: Categories) -> tuple[str, ...]:
         def named(id_: str) -> str:
+            if 0 < categories.n_given <= categories.get(id_, categories.n_given):
+                return f"{quoted(id_)} (not in the taxonomy)"
             name = categories.name_in_language(id_)
             return quoted(id_) + (f" ({quoted(name)})" if name and not id_.endswith(name) else "")
 

@@ -1,0 +1,59 @@
+"""The files that ingest is given, with all that decides what they become."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import xxhash
+
+from streamhier.formats.folders import files_of
+from streamhier.formats.options import Reading
+from streamhier.formats.source import total_bytes
+from streamhier.store.manifest import digest_of
+
+
+def content_hash(path: str) -> str:
+    """A hash of a file, or of a folder's files with their names, which hold ids and partitions."""
+    digest = xxhash.xxh3_128()
+    for name in files_of(path):
+        if name != path:
+            digest.update(os.fsencode(f"\0{os.path.relpath(name, path)}\0"))
+        with open(name, "rb") as file:
+            while piece := file.read(1 << 20):
+                digest.update(piece)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Making one refuses files that cannot be read."""
+
+    paths: list[str]
+    hierarchy: str | None
+    names: str | None
+    reading: Reading
+    text: dict[str, Any]  # the tokeniser's settings, which apply if the files hold raw text
+    language: str | None
+
+    def __post_init__(self) -> None:
+        total_bytes(self.paths)
+        total_bytes([path for path in (self.hierarchy, self.names) if path is not None] or ["-"])
+
+    @property
+    def name(self) -> str:
+        """The files of documents, for a message."""
+        return ", ".join(self.paths[:3]) + (", ..." if len(self.paths) > 3 else "")
+
+    @cached_property
+    def content_hashes(self) -> list[str | None] | None:
+        """None if an input is a pipe, which cannot be read twice."""
+        paths = [*self.paths, self.hierarchy, self.names]
+        if total_bytes([path for path in paths if path is not None]) is None:
+            return None
+        return [path and content_hash(path) for path in paths]
+
+    def fingerprint(self, text: dict[str, Any] | None = None) -> str | None:
+        """What identifies the corpus of these inputs, or of these with other settings of the tokeniser."""
+        options = self.reading.as_fingerprinted() | ({"language": self.language} if self.language else {})
+        return None if self.content_hashes is None else digest_of([self.content_hashes, options, text or self.text])
