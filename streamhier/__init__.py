@@ -12,6 +12,7 @@ from streamhier.progress import Progress
 from streamhier.version import __version__
 
 __all__ = [
+    "CalibrateSummary",
     "Explanation",
     "HierarchicalClassifier",
     "IngestSummary",
@@ -32,6 +33,7 @@ __all__ = [
     "StreamhierError",
     "UpdateSummary",
     "__version__",
+    "calibrate",
     "evaluate",
     "ingest",
     "ingest_data",
@@ -43,6 +45,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from streamhier.api.calibrate import CalibrateSummary, calibrate
     from streamhier.api.estimator import HierarchicalClassifier
     from streamhier.api.evaluate import evaluate
     from streamhier.api.ingest import IngestSummary, ingest, ingest_data
@@ -57,6 +60,7 @@ else:  # hidden from type checkers, which would otherwise accept any name
     from importlib.util import find_spec
 
     _HOMES = {
+        "api.calibrate": ["CalibrateSummary", "calibrate"],
         "api.estimator": ["HierarchicalClassifier"],
         "api.evaluate": ["evaluate"],
         "api.ingest": ["IngestSummary", "ingest", "ingest_data"],

@@ -21,6 +21,7 @@ COMMANDS = (
     "train",
     "predict",
     "evaluate",
+    "calibrate",
     "update",
     "explain",
     "analyze",

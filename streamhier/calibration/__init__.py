@@ -1,0 +1,1 @@
+"""Fitting a finished model's probabilities and thresholds anew, on the user's own labelled documents."""
