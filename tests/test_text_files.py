@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from streamhier.formats.documents import read_documents, read_gold
 from streamhier.formats.options import Reading, text_settings
-from streamhier.formats.text import documents_of_texts, folded, terms_of
+from streamhier.formats.text import documents_of_texts, folded, words_of_terms
 from streamhier.progress import SILENT
 from tests.ingesting import Heard, refusal, rows_in, saved, taxonomy_in
 
@@ -38,6 +38,10 @@ def gold(path, taxonomy=None, progress=SILENT, **reading):
 def check(path, **reading):
     assert gold(path, **reading) == MEANING
     assert documents(path, **reading) == rows_in([documents_of_texts(TEXTS, TEXT)])
+
+
+def terms_of(text, settings):
+    return {id_: next(iter(words)) for id_, words in words_of_terms(text, settings).items()}
 
 
 def counted(text, **settings):

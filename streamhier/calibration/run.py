@@ -53,7 +53,9 @@ def read_sample(
     if not len(sample):
         raise InputError.at(name_of_all(paths), None, "no document has a label, so there is nothing to calibrate on")
     if len(categories) > categories.n_given:
-        progress.note(f"Labels that the model lacks count as missed: there are {len(categories) - categories.n_given:,}.")
+        progress.note(
+            f"Labels that the model lacks count as missed: there are {len(categories) - categories.n_given:,}."
+        )
 
 
 def current_labels(labels: Lists, mover: LabelMover) -> Lists:

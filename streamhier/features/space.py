@@ -1,5 +1,6 @@
-"""The feature space: which features a model knows, their numbers, and their weighting."""
+"""The feature space: the way from a text to its terms, to a model's numbers for them, and to a weighted row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from streamhier.config import Settings
+from streamhier.formats.text import documents_of_texts, words_of_terms
 from streamhier.kernels.rows import weigh
 from streamhier.kernels.table import build_slots, find_places
 from streamhier.sparse import F32, I32, U64, Documents, Rows, only_items
+from streamhier.store.group import GroupReader
+from streamhier.store.model import Model
 
 
 def idf_of(counts: I32, n_documents: int, settings: Settings) -> F32:
@@ -40,6 +44,11 @@ class FeatureSpace:
         idf = idf_of(counts[order], n_documents, settings)
         return cls(text, settings.weighting, ids[order], idf, int(np.count_nonzero(counts > 1)))
 
+    @classmethod
+    def of_model(cls, store: GroupReader, model: Model) -> "FeatureSpace":
+        """Return the space of a stored model. Which features had one document is not stored, so all count as shared."""
+        return cls(store.facts["text"], model.settings.weighting, store.get("features/ids"), model.idf, len(model.idf))
+
     def extended(self, ids: U64, counts: I32, n_documents: int, settings: Settings) -> "FeatureSpace":
         """Return this space with those of the features appended that it lacks. The others keep number and idf."""
         is_new = (self.numbers_of(ids) < 0) & (counts > 0)
@@ -57,6 +66,16 @@ class FeatureSpace:
     def numbers_of(self, ids: U64) -> I32:
         """Return each id's number, or -1. The table that this builds is not kept."""
         return find_places(build_slots(self.ids, len(self.ids)), self.ids, ids)
+
+    def documents_of(self, texts: Sequence[str]) -> Documents:
+        """Return the terms of raw texts, and their counts."""
+        assert self.text is not None
+        return documents_of_texts(texts, self.text)
+
+    def words_of(self, text: str) -> dict[int, dict[str, float]]:
+        """Return, for the id of each term of a raw text, the whole words that it came from and their shares."""
+        assert self.text is not None
+        return words_of_terms(text, self.text)
 
     def weigh(self, rows: Rows) -> None:
         """Turn the raw values of rows in our numbers into weights, in place."""

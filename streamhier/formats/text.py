@@ -26,6 +26,7 @@ SPACELESS_SCRIPTS = (
     (0xF900, 0xFAFF),
 )
 KIND_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
+SOFT_HYPHEN = "\xad"
 OPENING_LENGTH = 3 * OPENING // 2  # characters, gaps included, that give about a term each
 
 
@@ -85,20 +86,21 @@ def documents_of_texts(texts: Sequence[str], text: dict[str, Any], ids: Strings 
 
 
 def words_of_terms(text_: str, text: dict[str, Any]) -> dict[int, dict[str, float]]:
-    """Return, for each feature id of one text, the whole words or pairs that it came from, and their shares of it."""
+    """Return, for each feature id of one text, the whole words that it came from, and their shares of it.
+
+    A pair is shared between its two words, unless they touch or the user asked for pairs.
+    """
     encoded = folded(text_)
     terms = find_terms([encoded], text, with_spans=True)
     counts: dict[int, dict[str, float]] = {}
-    spans = terms.spans.reshape(-1, 2).tolist()
+    stop_of, start_of, spans = dict[int, int](), dict[int, int](), terms.spans.reshape(-1, 2).tolist()
     for id_, weight, (start, stop) in zip(terms.ids.tolist(), terms.weights.tolist(), spans, strict=True):
-        words, word = counts.setdefault(id_, {}), " ".join(encoded[start:stop].decode().split())
-        words[word] = words.get(word, 0.0) + weight
+        first, second = (start, stop_of.setdefault(start, stop)), (start_of.setdefault(stop, start), stop)
+        words, is_shared = counts.setdefault(id_, {}), first[1] < second[0] and not text["word_pairs"]
+        for span in (first, second) if is_shared else [(start, stop)]:
+            word = " ".join(encoded[slice(*span)].decode().replace(SOFT_HYPHEN, "").split())
+            words[word] = words.get(word, 0.0) + weight
     for words in counts.values():
         total = sum(words.values())
         words.update({word: count / total for word, count in words.items()})
     return counts
-
-
-def terms_of(text_: str, text: dict[str, Any]) -> dict[int, str]:
-    """Return, for each feature id of one text, the whole word or pair that gave most of it."""
-    return {id_: max(reversed(words), key=words.__getitem__) for id_, words in words_of_terms(text_, text).items()}

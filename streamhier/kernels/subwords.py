@@ -20,8 +20,8 @@ OPENING = 128  # the words that begin within a text's first letters also give th
 MOST_LETTERS = 32  # of one word that give parts
 WORD_WEIGHT, GRAM_WEIGHT, PAIR_WEIGHT = 0.6, 0.6, 0.5  # beside 1 for a stem
 FULL_WORDS = 6  # after these, a word's weight falls with the square root of its place
-LATER_LINES = 0.6  # a factor on the weight of words after the first line, which is often a title
-LOWEST_WEIGHT = 0.1  # so that the end of a book counts as much as its second page
+LATER_LINES = 0.5  # a factor on the weight of words after the first line, which is often a title
+LOWEST_WEIGHT = 0.2  # so that the end of a book counts as much as its first page
 
 NEWLINE, EDGE = ord("\n"), 0
 GRAM_SEED = np.uint64(0x2545F4914F6CDD1D)

@@ -2,11 +2,12 @@
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from streamhier.errors import SettingsError
-from streamhier.formats.text import terms_of
+from streamhier.features.space import FeatureSpace
 from streamhier.hierarchy.paths import Paths
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.labeller import Labeller
@@ -62,18 +63,18 @@ class Explainer:
         return ", ".join(names[:N_EXAMPLES] + ["…"] * (len(names) > N_EXAMPLES))
 
 
-def spellings_of(ids: U64, text: str | None, labeller: Labeller) -> list[str | int]:
-    """Return the whole word behind each feature id of a text. A numeric document's features go by their ids."""
-    if text is None or labeller.text is None:
-        return ids.tolist()
-    spellings: dict[int, str] = dict.fromkeys(ids.tolist(), "")
+def shares_of(ids: U64, text: str | None, space: FeatureSpace) -> list[dict[Any, float]]:
+    """Return the whole words behind each feature id of a text, with their shares. Numeric features go by their ids."""
+    if text is None or space.text is None:
+        return [{id_: 1.0} for id_ in ids.tolist()]
+    shares: dict[int, dict[str, float]] = {id_: {} for id_ in ids.tolist()}
     for start in range(0, len(text), PIECE):
         piece = text[start : start + PIECE + OVERLAP]
         whole_words = piece.split(None, 1)[-1] if start and piece.strip() else piece
-        for id_, word in terms_of(whole_words, labeller.text).items():
-            if spellings.get(id_) == "":
-                spellings[id_] = word
-    return list(spellings.values())
+        for id_, words in space.words_of(whole_words).items():
+            if shares.get(id_) == {}:
+                shares[id_] = words
+    return list(shares.values())
 
 
 class Trace:
@@ -87,9 +88,11 @@ class Trace:
         self.scores = dict(zip(ranking.categories.tolist(), ranking.scores.tolist(), strict=True))
         self.leaves, self.routes = batch.leaves, Routes(explainer.edges, row, ranker.rule)
         self.reasons = Reasons(self.labeller, batch)
-        numbers: dict[str | int, int] = {"": 0}  # for the constant feature, and any that has no spelling
-        spellings = spellings_of(self.labeller.feature_ids[row.features], text, self.labeller)
-        self.word_of_feature = np.array([numbers.setdefault(word, len(numbers)) for word in [*spellings, ""]])
+        numbers: dict[str | int, int] = {}
+        shares = shares_of(self.labeller.space.ids[row.features], text, self.labeller.space)
+        self.share_features = np.repeat(np.arange(len(shares)), list(map(len, shares)))
+        self.share_words = np.array([numbers.setdefault(word, len(numbers)) for words in shares for word in words], int)
+        self.shares = np.array([share for words in shares for share in words.values()])
         self.words = list(numbers)
 
     def explanation(self, category: int) -> Explanation:
@@ -112,9 +115,9 @@ class Trace:
 
     def amounts_by_word(self, edge: Edge) -> F64:
         amounts = self.routes.amounts(edge.number)
-        return (
-            np.zeros(len(self.words)) if amounts is None else np.bincount(self.word_of_feature, amounts).astype(float)
-        )
+        if amounts is None:
+            return np.zeros(len(self.words))
+        return np.bincount(self.share_words, amounts[self.share_features] * self.shares).astype(float)
 
     def step(self, edge: Edge, words: Words) -> Step:
         category = int(self.explainer.forest.categories[edge.child])
@@ -123,6 +126,6 @@ class Trace:
         return Step(*self.labeller.spelling(category), edge.output, edge.score, words)
 
     def heaviest(self, amounts: F64) -> Words:
-        places = 1 + np.flatnonzero(amounts[1:])
+        places = np.flatnonzero(amounts)
         order = places[np.argsort(-np.abs(amounts[places]), kind="stable")[: self.n_words]]
         return {self.words[place]: float(amounts[place]) for place in order}

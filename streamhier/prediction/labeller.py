@@ -11,8 +11,7 @@ from streamhier.errors import InputError
 from streamhier.formats.batch import tidy_documents
 from streamhier.formats.documents import ROW_BYTES
 from streamhier.formats.matrix import documents_of_matrix
-from streamhier.formats.source import weight_of
-from streamhier.formats.text import documents_of_texts
+from streamhier.formats.text import size_of
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.prediction.budget import NONZERO_BYTES, PredictionBudget
 from streamhier.prediction.choice import Cut, Selection
@@ -38,14 +37,14 @@ class Labeller(Predictor):
 
     def __init__(self, store: GroupReader, budget: PredictionBudget, language: str | None = None) -> None:
         super().__init__(store, budget, language)
-        self.text: dict[str, Any] | None = store.facts["text"]
+        self.text: dict[str, Any] | None = self.space.text
         self.spelling = lru_cache(N_SPELLINGS)(partial(spelling_of, self.taxonomy))
 
     def warm_up(self) -> None:
         """Load the kernels now, so that the first caller does not wait for that."""
         empty = Documents(np.zeros(2, np.int64), np.empty(0, np.uint64), np.empty(0, np.float32))
         tidy_documents(empty.offsets, empty.features, empty.values)
-        self.label(empty if self.text is None else documents_of_texts([""], self.text), Selection())
+        self.label(empty if self.text is None else self.space.documents_of([""]), Selection())
 
     @cached_property
     def label_categories(self) -> I32:
@@ -64,13 +63,13 @@ class Labeller(Predictor):
                 )
             return self.matrix_batches((documents.reshape(1, -1) if documents.ndim == 1 else documents).tocsr())
         if isinstance(documents, str):
-            return iter([documents_of_texts([documents], self.text)])
+            return iter([self.space.documents_of([documents])])
         is_table = getattr(documents, "ndim", 1) != 1 or hasattr(documents, "tocsr")
         if is_table or isinstance(documents, bytes | dict) or not isinstance(documents, Iterable):
             raise InputError(
                 f"this model was trained on raw text. Pass a text or a list of texts, not a {type(documents).__name__}"
             )
-        return self.text_batches(list(documents), self.text)
+        return self.text_batches(list(documents))
 
     def spans(self, ends: np.ndarray, most: int) -> list[tuple[int, int]]:
         """Ranges of documents, which end at these bytes, such that each thread has some."""
@@ -85,14 +84,14 @@ class Labeller(Predictor):
         spans = self.spans(ends, self.budget.batch_bytes // 2)
         return (documents_of_matrix(matrix[start:stop]) for start, stop in spans)
 
-    def text_batches(self, texts: list[Any], text: dict[str, Any]) -> Iterator[Documents]:
+    def text_batches(self, texts: list[Any]) -> Iterator[Documents]:
         ends = [0]
         for number, one in enumerate(texts, 1):
             if not isinstance(one, str):
                 raise InputError(f"document {number} is a {type(one).__name__}, not a text")
-            ends.append(ends[-1] + weight_of(one) + ROW_BYTES)
+            ends.append(ends[-1] + size_of(one) + ROW_BYTES)
         spans = self.spans(np.array(ends), self.budget.input_bytes(is_text=True))
-        return (documents_of_texts(texts[start:stop], text) for start, stop in spans)
+        return (self.space.documents_of(texts[start:stop]) for start, stop in spans)
 
     def rank(self, batches: Iterator[Documents], selection: Selection) -> Ranking:
         """The labels of all the documents of one call. A single batch stays on the caller's thread."""

@@ -7,15 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 
 from streamhier.evidence.sources import Evidence
-from streamhier.kernels.rows import weigh
-from streamhier.kernels.table import build_slots, find_places
+from streamhier.features.space import FeatureSpace
 from streamhier.prediction.budget import NONZERO_BYTES, PredictionBudget, document_bytes
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.pruning import Batch, cut_short
 from streamhier.prediction.ranker import Ranker, joined
 from streamhier.prediction.scope import allowed_by
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
-from streamhier.sparse import Documents, Ranking, Rows, Strings, only_items
+from streamhier.sparse import Documents, Ranking, Rows, Strings
 from streamhier.store.group import GroupReader
 from streamhier.store.model import read_model
 from streamhier.store.taxonomy import read_taxonomy
@@ -29,8 +28,8 @@ class Predictor:
     def __init__(self, store: GroupReader, budget: PredictionBudget, language: str | None = None) -> None:
         self.budget, self.model = budget, read_model(store)
         self.taxonomy = read_taxonomy(store).in_language(language)
-        self.feature_ids = store.get("features/ids")
-        self.slots = build_slots(self.feature_ids, len(self.feature_ids))
+        self.space = FeatureSpace.of_model(store, self.model)
+        self.space.slots  # noqa: B018  (built now, and not by several threads at once)
         self.graph = graph_of(self.model, None)
         self.loaded = LoadedWeights.of(self.model, budget.n_threads) if budget.loads_weights else None
         self.evidence = Evidence(self.model)
@@ -47,11 +46,7 @@ class Predictor:
 
     def rows_of(self, documents: Documents) -> Rows:
         """The documents in the model's feature numbers and weighting, without the features that it does not know."""
-        features = find_places(self.slots, self.feature_ids, documents.features)
-        rows = only_items(Rows(documents.offsets, features, documents.values), features >= 0)
-        if self.model.settings.weighting == "tfidf":
-            weigh(rows, self.model.idf)
-        return rows
+        return self.space.rows_of(documents)
 
     def label(self, documents: Documents, selection: Selection) -> Ranking:
         """Each document's labels. Global pruning, where the selection calls for it, is left to `pruned`."""
