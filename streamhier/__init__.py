@@ -39,6 +39,7 @@ __all__ = [
     "ingest_data",
     "load_model",
     "predict",
+    "serve",
     "train",
     "update",
     "update_data",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from streamhier.api.ingest import IngestSummary, ingest, ingest_data
     from streamhier.api.model import Model, load_model
     from streamhier.api.predict import PredictSummary, predict
+    from streamhier.api.serve import serve
     from streamhier.api.train import train
     from streamhier.api.update import UpdateSummary, update, update_data
     from streamhier.formats.options import Reading
@@ -66,6 +68,7 @@ else:  # hidden from type checkers, which would otherwise accept any name
         "api.ingest": ["IngestSummary", "ingest", "ingest_data"],
         "api.model": ["Model", "load_model"],
         "api.predict": ["PredictSummary", "predict"],
+        "api.serve": ["serve"],
         "api.train": ["train"],
         "api.update": ["UpdateSummary", "update", "update_data"],
         "formats.options": ["Reading"],

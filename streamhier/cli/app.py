@@ -24,6 +24,7 @@ COMMANDS = (
     "calibrate",
     "update",
     "explain",
+    "serve",
     "analyze",
     "info",
     "verify",
