@@ -50,9 +50,9 @@ def test_annifs_files_from_ingest_to_evaluate(tmp_path):
     write(tmp_path / "tree.csv", VOCABULARY)
     assert "20  deprecated labels moved" in run_cli("ingest", "a.tsv", "--names", "tree.csv", cwd=tmp_path).stdout
     run_cli("train", cwd=tmp_path)
-    run_cli("predict", "a.tsv", "--top-k", "9", cwd=tmp_path)
+    run_cli("predict", "a.tsv", "--top-k", "9", "--language", "de", cwd=tmp_path)
     first = read_jsonl(tmp_path / "predictions.jsonl")[0]
-    assert (first["labels"][0], first["names"][0]) == ("urn:pans", "Pans")
+    assert (first["labels"][0], first["names"][0]) == ("urn:pans", "Pfannen")
     assert "urn:skillets" not in first["labels"]
     assert json.loads(run_cli("evaluate", "a.tsv", "--json", cwd=tmp_path).stdout)["ndcg@1"] == 1
 
