@@ -37,7 +37,11 @@ class System(NamedTuple):
     terms: tuple[str, ...] = ()  # flags of ingest
 
 
-RELEASE = {"release": System("the first release"), "default": System("`default`"), "best": System("`best`", "preset='best'")}
+RELEASE = {
+    "release": System("the first release"),
+    "default": System("`default`"),
+    "best": System("`best`", "preset='best'"),
+}
 EVIDENCE = {
     "words": System("Words alone", "names=false", ("--terms", "words")),
     "subwords": System("Subwords", "names=false"),
@@ -74,7 +78,10 @@ class Bench:
     def run(self, name: str, system: System) -> Result:
         work, options = self.corpus.work, self.options
         tree = release_folder(options.release) if name == "release" else CHECKOUT
-        shared, store = ("--threads", options.threads, "--mem-limit", options.mem_limit), f"{tree.name}{len(system.terms)}.zarr"
+        shared, store = (
+            ("--threads", options.threads, "--mem-limit", options.mem_limit),
+            f"{tree.name}{len(system.terms)}.zarr",
+        )
         if store not in self.ingested:
             warm_up(tree, work)
             arguments = [*self.corpus.ingest_arguments(), *system.terms, "--corpus", store]
@@ -121,7 +128,13 @@ def markdown(results: Results) -> str:
         "What each kind of evidence adds, with times over those of words alone:": table(
             ["Corpus", "Evidence", "nDCG@5", "Ingest and train", "Predict", "Model"],
             [
-                [c, EVIDENCE[s].title, figure(r, "ndcg@5"), *(ratio(c, s, "words", key) for key in times), figure(r, "model_bytes")]
+                [
+                    c,
+                    EVIDENCE[s].title,
+                    figure(r, "ndcg@5"),
+                    *(ratio(c, s, "words", key) for key in times),
+                    figure(r, "model_bytes"),
+                ]
                 for c, s, r in each(results, EVIDENCE)
                 if "words" in results[c]
             ],

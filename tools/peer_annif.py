@@ -42,7 +42,9 @@ def write_files(corpus: TextCorpus, language: str, work: Path) -> dict[str, str]
         rows = ((" ".join(text.split()), " ".join(f"<{uris[one]}>" for one in given)) for text, given in documents)
         (work / f"{name}.tsv").write_text("".join(f"{text}\t{given}\n" for text, given in rows), "utf-8")
     shared = f"language={language}\nanalyzer=snowball({STEMMERS[language]})\nvocab=subjects"
-    (work / "projects.cfg").write_text("".join(f"[{id_}]\nname={id_}\n{shared}\n{own}\n" for id_, own in PROJECTS.items()))
+    (work / "projects.cfg").write_text(
+        "".join(f"[{id_}]\nname={id_}\n{shared}\n{own}\n" for id_, own in PROJECTS.items())
+    )
     return {uri: label for label, uri in uris.items()}
 
 
@@ -62,10 +64,15 @@ def run_annif(
         if "ensemble" not in settings:
             trained[project] = run("train", "--jobs", threads, project, f"{project}.tsv")
         parts = [project] if project in trained else list(trained)
-        predicting = run("index", project, "test.tsv", "--limit", 5, "--no-include-doc", "--force", "--output", "out.jsonl")
+        predicting = run(
+            "index", project, "test.tsv", "--limit", 5, "--no-include-doc", "--force", "--output", "out.jsonl"
+        )
         rows = map(json.loads, (work / "out.jsonl").read_bytes().splitlines())
         rankings = [[(labels[one["uri"]], one["score"]) for one in row["results"]] for row in rows]
         files = [file for part in parts for file in (work / "data/projects" / part).iterdir()]
         size = sum(size_bytes(file) for file in files if "train" not in file.name)
-        runs: dict[str, Sequence[Measured]] = {"train": [loading, *map(trained.__getitem__, parts)], "predict": [predicting]}
+        runs: dict[str, Sequence[Measured]] = {
+            "train": [loading, *map(trained.__getitem__, parts)],
+            "predict": [predicting],
+        }
         yield project, runs, {"model_bytes": size} | corpus.scores(rankings)
