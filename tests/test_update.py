@@ -179,6 +179,7 @@ def made_from_old(growing, corpus, model, **settings):
 @pytest.mark.parametrize("preset", ["default", "best"])
 def test_an_update_is_as_good_as_a_training_in_any_store_on_any_threads(growing, tmp_path, s3, monkeypatch, preset):
     monkeypatch.setattr(plan, "JOB_COSTS", (100_000, 100_000))
+    monkeypatch.setattr(changes, "FREE_NONZEROS", 0)
     homes = [(tmp_path / "c.zarr", tmp_path / "m.zarr"), (tmp_path / "c.h5", tmp_path / "m.h5")]
     homes += [("s3://bucket/update/c.zarr", "s3://bucket/update/m.zarr")] * (preset == "default")
     answers, shard = [], growing / "test.txt"
@@ -212,6 +213,7 @@ def test_untouched_segments_stay_where_they_are_and_the_stores_stop_growing(grow
 
 def test_a_node_is_solved_anew_once_it_is_stale(growing, tmp_path, monkeypatch):
     monkeypatch.setattr(changes, "STALE_SHARE", 0.04)
+    monkeypatch.setattr(changes, "FREE_NONZEROS", 0)
     stores = made_from_old(growing, tmp_path / "c.zarr", tmp_path / "m.zarr")
     lines = (growing / "new.txt").read_text().splitlines(keepends=True)
     at_root = []

@@ -2,11 +2,11 @@
 
 import json
 import os
-from pathlib import PurePosixPath
 
 from streamhier.errors import StoreError
 from streamhier.progress import SILENT, Progress
 from streamhier.store.group import GroupReader
+from streamhier.store.location import parents_of
 from streamhier.store.manifest import manifest_at
 
 
@@ -19,9 +19,7 @@ def verify(store: str | os.PathLike[str], progress: Progress = SILENT) -> tuple[
         if group.opened[name].shape != (record.length,):
             raise group.damaged(f"the length of {name} was altered")
     if not group.location.is_hdf5:
-        for name in sorted(
-            {str(parent) for record in group.records.values() for parent in PurePosixPath(record.path).parents[:-1]}
-        ):
+        for name in sorted({parent for record in group.records.values() for parent in parents_of(record.path)}):
             if not is_sound_subgroup(group, name):
                 raise group.damaged(f"{name}/zarr.json is missing or altered")
     return group.kind, n_chunks

@@ -61,7 +61,10 @@ def merge_weights(
     for place in range(len(features) + 1):
         first_key = int(np.int64(features[place])) * LANES if place < len(features) else 1 << 32
         while item < len(old_keys) and old_keys[item] < first_key + LANES:
-            keys[n_taken], values[n_taken] = old_keys[item], np.rint(old_values[item] * scale)
+            keys[n_taken], values[n_taken] = (
+                old_keys[item],
+                old_values[item] if scale == 1 else np.rint(old_values[item] * scale),
+            )
             n_taken, item = n_taken + (old_keys[item] < first_key), item + 1
         if place < len(features):
             n_taken = take_row(weights, place, first_key, smallest, step, keys, values, n_taken)

@@ -2,10 +2,9 @@
 
 import os
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from streamhier.errors import RemoteError
-from streamhier.store.location import Location
+from streamhier.store.location import Location, parents_of
 from streamhier.store.manifest import Manifest, manifest_at
 from streamhier.store.ownership import find_work_folder, format_1_groups
 from streamhier.store.pins import GENERATIONS, is_pinned
@@ -52,7 +51,7 @@ def remove_unused_arrays(store: Location, keeps_drafts: bool) -> None:
         if number != present["generation"] and is_pinned(store, number):
             used |= paths_of(manifest_at(store.child(folder)))
             open_folders.add(folder)
-    groups = {str(parent) for path in used for parent in PurePosixPath(path).parents} | open_folders
+    groups = {parent for path in used for parent in parents_of(path)} | open_folders
 
     def is_unused(file: str) -> bool:
         folder, _, name = file.rpartition("/")
@@ -63,7 +62,7 @@ def remove_unused_arrays(store: Location, keeps_drafts: bool) -> None:
             if not any(path.startswith(f"{os.path.basename(group.path)}/") for path in used):
                 group.remove()
         old = paths_of(manifest_at(store.child(folders[0])))
-        parents = {f"{parent}/zarr.json" for path in old for parent in PurePosixPath(path).parents[:-1]}
+        parents = {f"{parent}/zarr.json" for path in old for parent in parents_of(path)}
         files = [file for path in old - used for file in store.files_under(path)]
         store.remove_files([*files, *filter(is_unused, parents)])
         if old & used:

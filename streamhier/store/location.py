@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -107,11 +108,11 @@ class Location:
                     self.files.rm([f"{self.path}/{name}" for name in names])
             return
         for name in names:
-            Path(self.path, name).unlink(missing_ok=True)
-        folders = {parent for folder in set(map(os.path.dirname, names)) for parent in Path(folder, "x").parents[:-1]}
-        for folder in sorted(folders, reverse=True):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(f"{self.path}/{name}")
+        for folder in sorted({parent for name in names for parent in parents_of(name)}, reverse=True):
             with contextlib.suppress(OSError):
-                os.rmdir(self.path / folder)
+                os.rmdir(f"{self.path}/{folder}")
 
     def size_bytes(self) -> int:
         if self.is_remote:
@@ -137,17 +138,23 @@ class Location:
     def sync(self) -> None:
         """Make every file here survive a power cut. An object store has done so already."""
         if not self.is_remote:
+            paths = [f"{folder}/{name}" for folder, _, files in os.walk(self.path) for name in ("", *files)]
             with ThreadPoolExecutor(SYNC_THREADS) as threads:
-                list(threads.map(sync_file, [*Path(self.path).rglob("*"), Path(self.path)]))
+                list(threads.map(sync_file, paths))
 
     def sync_manifest(self) -> None:
         """Make the manifest survive a power cut: an HDF5 file, or a Zarr group's own file and its name."""
         if not self.is_remote:
             for path in [self.path] if self.is_hdf5 else [f"{self.path}/zarr.json", self.path]:
-                sync_file(Path(path))
+                sync_file(path)
 
 
-def sync_file(path: Path) -> None:
+def parents_of(name: str) -> list[str]:
+    """Return the folders on the way to a relative path: `a` and `a/b` for `a/b/c`."""
+    return list(accumulate(name.split("/")[:-1], "{}/{}".format))
+
+
+def sync_file(path: str) -> None:
     with contextlib.suppress(FileNotFoundError):  # it was a worker's file on its way to another name
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -15,7 +15,7 @@ import numpy as np
 from numcodecs import blosc
 from numpy.typing import NDArray
 
-from streamhier.store.location import Location
+from streamhier.store.location import Location, parents_of
 
 blosc.use_threads = False  # our own threads are busy, and Blosc's would need a lock
 GROUP = {"zarr_format": 3, "node_type": "group", "attributes": {}}
@@ -53,15 +53,15 @@ def manifest_in(content: bytes) -> Any:
     return found.get("attributes", {}).get("streamhier")
 
 
-def write_file(path: Path, *parts: bytes) -> None:
-    """The file appears whole or not at all, even if two processes write it at once."""
-    partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
+def write_file(path: str, *parts: bytes) -> None:
+    """Write a file that appears whole or not at all, even if two processes write it at once."""
+    partial = f"{path}.{os.urandom(6).hex()}.partial"
     try:
-        with partial.open("wb") as file:
+        with open(partial, "wb") as file:
             file.writelines(parts)
-        partial.replace(path)
+        os.replace(partial, path)
     except BaseException:
-        partial.unlink(missing_ok=True)
+        Path(partial).unlink(missing_ok=True)
         raise
 
 
@@ -72,23 +72,23 @@ def checksum_of(packed: bytes) -> bytes:
 class FolderArray:
     """A slice must lie within one chunk, and start where that does."""
 
-    def __init__(self, folder: Path, dtype: np.dtype, length: int, chunk_length: int) -> None:
+    def __init__(self, folder: str, dtype: np.dtype, length: int, chunk_length: int) -> None:
         self.folder, self.dtype, self.shape, self.chunk_length = folder, dtype, (length,), chunk_length
 
     def resize(self, shape: tuple[int]) -> None:
         self.shape = shape
-        write_file(self.folder / "zarr.json", json.dumps(metadata_of(self.dtype, *shape, self.chunk_length)).encode())
+        write_file(f"{self.folder}/zarr.json", json.dumps(metadata_of(self.dtype, *shape, self.chunk_length)).encode())
 
     def __setitem__(self, span: slice, chunk: NDArray) -> None:
         if len(chunk) < self.chunk_length:
             chunk = np.concatenate([chunk, np.zeros(self.chunk_length - len(chunk), self.dtype)])
         packed = blosc.compress(chunk, b"lz4", 5, blosc.SHUFFLE)
-        write_file(self.folder / f"c.{span.start // self.chunk_length}", packed, checksum_of(packed))
+        write_file(f"{self.folder}/c.{span.start // self.chunk_length}", packed, checksum_of(packed))
 
     def __getitem__(self, span: slice) -> NDArray:
         if span.start == span.stop:
             return np.empty(0, self.dtype)
-        with open(self.folder / f"c.{span.start // self.chunk_length}", "rb", buffering=0) as file:
+        with open(f"{self.folder}/c.{span.start // self.chunk_length}", "rb", buffering=0) as file:
             packed = file.read(max(0, os.fstat(file.fileno()).st_size - 4))
             if file.read() != checksum_of(packed) or not packed:
                 raise ValueError("a chunk's checksum is wrong")
@@ -97,30 +97,34 @@ class FolderArray:
 
 class FolderBackend:
     def __init__(self, location: Location) -> None:
-        self.root = Path(location.path)
+        self.root = location.path  # a string, since making a Path takes a tenth of the time of reading a chunk
 
     def create(self, name: str, dtype: np.dtype, length: int, chunk_length: int) -> FolderArray:
-        (self.root / name).mkdir(parents=True, exist_ok=True)
-        for parent in Path(name).parents:
-            if not (self.root / parent / "zarr.json").exists():
-                write_file(self.root / parent / "zarr.json", json.dumps(GROUP).encode())
-        array = FolderArray(self.root / name, dtype, length, chunk_length)
+        os.makedirs(f"{self.root}/{name}", exist_ok=True)
+        for parent in ["", *parents_of(name)]:
+            if not os.path.exists(path := f"{self.root}/{parent}/zarr.json"):
+                write_file(path, json.dumps(GROUP).encode())
+        array = FolderArray(f"{self.root}/{name}", dtype, length, chunk_length)
         array.resize(array.shape)
         return array
 
+    def metadata(self, name: str) -> bytes:
+        with open(f"{self.root}/{name}/zarr.json", "rb") as file:
+            return file.read()
+
     def open(self, name: str) -> FolderArray:
-        found = json.loads((self.root / name / "zarr.json").read_bytes())
+        found = json.loads(self.metadata(name))
         described = np.dtype(found["data_type"]), *found["shape"], *found["chunk_grid"]["configuration"]["chunk_shape"]
         if found != metadata_of(*described):
             raise ValueError("its zarr.json was altered")
-        return FolderArray(self.root / name, *described)
+        return FolderArray(f"{self.root}/{name}", *described)
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        self.root.mkdir(parents=True, exist_ok=True)
-        write_file(self.root / "zarr.json", group_file(manifest))
+        os.makedirs(self.root, exist_ok=True)
+        write_file(f"{self.root}/zarr.json", group_file(manifest))
 
     def read_manifest(self) -> Any:
-        return manifest_in((self.root / "zarr.json").read_bytes()) if self.root.is_dir() else None
+        return manifest_in(self.metadata("")) if os.path.isdir(self.root) else None
 
     def close(self) -> None:
         """No file stays open."""

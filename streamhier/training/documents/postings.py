@@ -26,11 +26,11 @@ class LabelDocuments:
 
     def __init__(self, corpus: Corpus, is_trained: Bools, scratch: Path | None) -> None:
         group, self.is_trained = corpus.group, is_trained
-        with ScratchFile(scratch) as stored:
-            for chunk in group.array("index/leaf_documents").chunks():
-                stored.append(chunk)
-            offsets = group.get("index/leaf_offsets")
-            self.file, self.offsets = copied(stored, offsets[:-1], offsets[1:], self.is_trained)
+        self.file, self.offsets = ScratchFile(scratch), group.get("index/leaf_offsets")
+        for chunk in group.array("index/leaf_documents").chunks():
+            self.file.append(chunk)
+        if np.count_nonzero(is_trained) < corpus.facts.n_documents - group.facts["n_unlabelled"]:
+            self.file, self.offsets = copied(self.file, self.offsets[:-1], self.offsets[1:], is_trained)
         self.categories: I32 = group.get("index/leaf_categories")
         self.n_categories = corpus.facts.n_categories
 

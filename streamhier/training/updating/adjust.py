@@ -15,9 +15,9 @@ from streamhier.sparse import I16, LANES, U16, U32
 from streamhier.training.solving.nodes import NodeData
 from streamhier.training.solving.tasks import exponent_for
 
-# The old documents would hold the constant feature's weight in place. Here a smaller value of that feature does so.
-BIAS_DAMPING = 1024.0
-COST_SHARE = 1.0
+# In a full solve the old documents push back. These two stand in for that.
+BIAS_DAMPING = 1024.0  # the constant feature is that much smaller, so its weight stays
+COST_SHARE = 0.2  # of C. On validation data a larger one changed more answers, and made none better
 
 
 class TaskWeights(NamedTuple):
@@ -55,4 +55,5 @@ def adjusted(
 
 
 def damped(settings: Settings) -> Settings:
+    """Return the settings under which a task is adjusted."""
     return settings.model_copy(update={"bias": settings.bias / BIAS_DAMPING, "c": settings.c * COST_SHARE})

@@ -8,11 +8,12 @@ from streamhier.sparse import I32, I64, LANES, U64, Bools, offsets_of
 from streamhier.store.model import Model
 from streamhier.training.finishing.commit import History
 from streamhier.training.planning.fingerprints import lane_digests, task_fingerprints
-from streamhier.training.planning.plan import groups_of
+from streamhier.training.planning.plan import TASK_COST, groups_of
 from streamhier.training.updating.forest import EditedForest, sums_under
 
 # Sizes count a document once for each of its labels under the node.
-SMALL_NODE = 200  # up to this size, any change has the node solved anew
+NOTICED_SHARE = 0.001  # of a node. From such a change on it is solved anew, the smallest first, as far as this allows:
+FREE_NONZEROS = 30_000_000  # summed over those tasks; a second or two of one core
 STALE_SHARE = 0.2  # of a node, that may come or go before it is solved anew
 LOST_SHARE = 0.2  # of one child: adjusting cannot take a document back, so such a loss has its task solved anew
 
@@ -28,10 +29,29 @@ class TaskChanges(NamedTuple):
     history: History
 
 
+def cheapest(is_wanted: Bools, costs: np.ndarray) -> Bools:
+    """Return the cheapest of the wanted tasks, as many as FREE_NONZEROS allows."""
+    wanted = np.flatnonzero(is_wanted)
+    order = wanted[np.argsort(costs[wanted], kind="stable")]
+    is_chosen = np.zeros(len(costs), bool)
+    is_chosen[order[np.cumsum(costs[order] + TASK_COST) <= FREE_NONZEROS]] = True
+    return is_chosen
+
+
 def task_changes(
-    old: Model, before: History, new: EditedForest, digests: U64, counts: I32, added: I32, can_adjust: bool
+    old: Model,
+    before: History,
+    new: EditedForest,
+    digests: U64,
+    counts: I32,
+    added: I32,
+    row_length: float,
+    can_adjust: bool,
 ) -> TaskChanges:
-    """`digests` are those of each node's documents. `counts` has each label's documents, and `added` the new ones."""
+    """Decide for each task. `digests` are those of each node's documents, and `row_length` their mean non-zeros.
+
+    `counts` has each label's documents, and `added` those of them that are new to it.
+    """
     forest, n_old = new.forest, len(old.tasks.nodes)
     old_counts = np.bincount(old.tasks.nodes, minlength=old.forest.n_nodes + 1)  # the last stands for a new node
     old_firsts = np.full(len(old_counts), n_old)
@@ -63,7 +83,7 @@ def task_changes(
     is_solved = is_touched & (
         ~has_same_lanes
         | (of_old(old.tasks.passing) > 0)  # an edge that always passed has no weights to adjust
-        | (sizes[nodes] <= SMALL_NODE)
+        | cheapest(is_touched & (n_changed >= NOTICED_SHARE * sizes[nodes]), sizes[nodes] * row_length)
         | (n_changed > STALE_SHARE * sizes[nodes])
         | (n_shrunk[stop_edges] > n_shrunk[first_edges])
         | (not can_adjust)

@@ -72,7 +72,7 @@ def planned_update(
     new = edited(followed, before.node_keys, counts, labels, label_keys, homes)
     can_adjust = sum(adjusting_bytes(rows, arrivals, budget, store)) <= budget.working_bytes
     digests = document_digests(corpus, new.forest, labelled)
-    changes = task_changes(old, before, new, digests, counts, arrivals.counts, can_adjust)
+    changes = task_changes(old, before, new, digests, counts, arrivals.counts, float(rows.lengths.mean()), can_adjust)
     nodes = changes.nodes[changes.is_solved]
     index = ForestIndex(new.forest, labelled)
     plan = Plan.of(new.forest, index, rows.lengths, budget, nodes[np.diff(nodes, prepend=-1) != 0])
