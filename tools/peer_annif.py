@@ -33,7 +33,7 @@ def write_files(corpus: TextCorpus, language: str, work: Path) -> dict[str, str]
     uris = {label: f"http://example.org/{number}" for number, label in enumerate(labels)}
     vocabulary = (f"<{uri}>\t{corpus.names.get(label, label)}\n" for label, uri in uris.items())
     (work / "vocabulary.tsv").write_text("".join(vocabulary), "utf-8")
-    splits = {
+    splits: dict[str, list[tuple[str, list[str]]]] = {
         "annif-omikuji": training,
         "annif-mllm": random.Random(0).sample(training, min(MLLM_DOCUMENTS, len(training))),
         "test": [(text, []) for text, _ in corpus.documents("test")],

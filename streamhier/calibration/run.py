@@ -12,7 +12,7 @@ from streamhier.formats.categories import Categories
 from streamhier.formats.options import Reading
 from streamhier.formats.source import total_bytes
 from streamhier.ingestion.budget import IngestBudget
-from streamhier.ingestion.files import LabelledFiles, name_of_all
+from streamhier.ingestion.files import LabelledFiles
 from streamhier.ingestion.identity import parse_and_hash
 from streamhier.ingestion.labels import LabelMover, tidy_labels
 from streamhier.memory import Limit
@@ -50,8 +50,6 @@ def read_sample(
             budget.hold_input(piece.n_bytes)
             batch = parse_and_hash(piece)
             sample.add(batch, current_labels(Lists(batch.label_offsets, categories.numbers_of(batch.labels)), mover))
-    if not len(sample):
-        raise InputError.at(name_of_all(paths), None, "no document has a label, so there is nothing to calibrate on")
     if len(categories) > categories.n_given:
         progress.note(
             f"Labels that the model lacks count as missed: there are {len(categories) - categories.n_given:,}."
@@ -85,6 +83,8 @@ def count_trained_on(hashes: U64, corpus: Location, model: GroupReader, limit: L
 
 def fit(sample: Sample, model: GroupReader, budget: PredictionBudget, name: str, progress: Progress) -> Calibration:
     """Return the calibration for the sample's documents. `name` stands for their files in a message."""
+    if not len(sample):
+        raise InputError.at(name, None, "no document has a label, so there is nothing to calibrate on")
     predictor = Predictor(model, budget)
     ranker = predictor.ranker_for(Selection())
     extra_bytes = document_bytes(ranker.n_labels, ranker.beam, len(predictor.model.forest.roots))
