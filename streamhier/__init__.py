@@ -54,7 +54,8 @@ if TYPE_CHECKING:
     from streamhier.api.predict import PredictSummary, predict
     from streamhier.api.serve import serve
     from streamhier.api.train import train
-    from streamhier.api.update import UpdateSummary, update, update_data
+    from streamhier.api.update import update, update_data
+    from streamhier.api.updater import UpdateSummary
     from streamhier.formats.options import Reading
     from streamhier.prediction.results import Explanation, NameMatch, Neighbour, Prediction, Route, Step
     from streamhier.training.summary import ModelSummary
@@ -70,7 +71,8 @@ else:  # hidden from type checkers, which would otherwise accept any name
         "api.predict": ["PredictSummary", "predict"],
         "api.serve": ["serve"],
         "api.train": ["train"],
-        "api.update": ["UpdateSummary", "update", "update_data"],
+        "api.update": ["update", "update_data"],
+        "api.updater": ["UpdateSummary"],
         "formats.options": ["Reading"],
         "prediction.results": ["Explanation", "NameMatch", "Neighbour", "Prediction", "Route", "Step"],
         "training.summary": ["ModelSummary"],

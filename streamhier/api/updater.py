@@ -1,0 +1,166 @@
+"""Keeping a corpus and its model in step through an update, a kill and an undo."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+
+from streamhier.api.train import StrPath, budget_for, scratch_folder, train_locally
+from streamhier.config import Settings
+from streamhier.errors import StoreError
+from streamhier.ingestion.target import Target
+from streamhier.ingestion.updating.changes import TITLES, CorpusChanges
+from streamhier.ingestion.updating.request import UpdateRequest
+from streamhier.kernels.cache import precompile
+from streamhier.memory import Limit, parse_size, resolve_threads, trim_heap
+from streamhier.progress import Progress
+from streamhier.store.corpus import Corpus
+from streamhier.store.generations import go_back
+from streamhier.store.group import GroupReader, digest_of_arrays
+from streamhier.store.location import Location
+from streamhier.store.model import settings_of
+from streamhier.store.replace import sole_writer
+from streamhier.training.recipe import Recipe
+from streamhier.training.updating.drift import Drift
+from streamhier.training.workfolder import WorkFolder
+from streamhier.version import __version__
+
+
+@dataclass(frozen=True)
+class UpdateSummary:
+    """What `update` did or, after a dry run, would do."""
+
+    has_changed: bool
+    n_documents: int  # in the corpus afterwards
+    changes: dict[str, tuple[int, tuple[str, ...]]]  # for each kind that happened: how often, and the first cases
+    n_tasks: int = 0  # of the model, if it was updated in part
+    n_solved: int = 0  # tasks, anew
+    n_adjusted: int = 0  # tasks, to the new documents
+    was_trained_in_full: bool = False
+    needs_training: bool = False  # whether so much has changed that `train --overwrite` is worthwhile
+
+
+def obstacle_to_updating(settings: Settings) -> str | None:
+    """Return the setting that keeps a model from being updated in part, if there is one."""
+    needed = {"graph": "reshaped", "learner": "dcasvm", "stopping": "all-rows", "rule": "calibrated", "cascade": False}
+    return next(
+        (f"{name} = {getattr(settings, name)}" for name in needed if getattr(settings, name) != needed[name]), None
+    )
+
+
+class Updater(ExitStack):
+    """Holds both stores' locks. The corpus changes first, so after a kill the model is one generation behind it."""
+
+    def __init__(
+        self,
+        corpus: StrPath,
+        model: StrPath,
+        mem_limit: str | int | None,
+        threads: int | None,
+        scratch_dir: StrPath | None,
+        progress: Progress,
+        dry_run: bool,
+    ) -> None:
+        super().__init__()
+        self.corpus, self.model, self.progress, self.dry_run = (
+            Location.of(corpus),
+            Location.of(model),
+            progress,
+            dry_run,
+        )
+        self.limit, self.n_threads = Limit.resolve(mem_limit, progress), resolve_threads(threads)
+        self.asked_limit = None if mem_limit is None else parse_size(mem_limit)
+        self.scratch = scratch_folder(scratch_dir, self.model)
+        for location, kind in ((self.corpus, "corpus"), (self.model, "model")):
+            GroupReader(location, kind).close()
+        with ExitStack() as locks:
+            for location in () if dry_run else (self.corpus, self.model):
+                locks.enter_context(sole_writer(location))
+            self.push(locks.pop_all())
+
+    def is_behind(self) -> bool:
+        """Return whether the model lacks the corpus's last update. Refuses a model of some other corpus."""
+        with closing(GroupReader(self.corpus)) as corpus, closing(GroupReader(self.model)) as model:
+            trained_on, previous = model.facts["recipe"]["corpus"], corpus.manifest.get("previous")
+            if trained_on != corpus.digest and not (previous and trained_on == digest_of_arrays(previous)):
+                raise StoreError(
+                    f"{self.model} was not trained on {self.corpus} as it is now, or as it was before its last update. "
+                    "Name its corpus with --corpus, or run train --overwrite first"
+                )
+            return bool(trained_on != corpus.digest)
+
+    def apply(self, request: UpdateRequest) -> UpdateSummary:
+        with closing(GroupReader(self.model)) as model:  # refused now, and not after the corpus has changed
+            budget_for(Corpus(self.corpus), settings_of(model), self.limit)
+        if was_behind := self.is_behind():
+            self.progress.note(f"{self.model} lacks the last update of {self.corpus}: that comes first.")
+            if not self.dry_run:
+                self.update_model()
+        precompile("streamhier.ingestion.updating.run", self.limit, self.progress)
+        from streamhier.ingestion.updating.run import update_corpus
+
+        changes = update_corpus(
+            request, Target(self.corpus, self.limit, self.n_threads, self.scratch, self.progress, None)
+        )
+        trim_heap()
+        if not self.dry_run and self.is_behind():
+            self.update_model()
+        return self.summary_of(changes, changes.has_changed or was_behind)
+
+    def update_model(self) -> None:
+        corpus, store = Corpus(self.corpus), GroupReader(self.model, "model")
+        settings, old = settings_of(store), Recipe.from_facts(store.facts["recipe"])
+        obstacle = obstacle_to_updating(settings) if "history/node_keys" in store else "format 1"
+        recipe = replace(old, corpus=corpus.group.digest, settings=settings.model_dump(), version=__version__)
+        recipe = replace(
+            recipe,
+            asked_limit=self.asked_limit,
+            limit=self.limit.n_bytes,
+            updated_from=None if obstacle else store.checksum,
+        )
+        budget_for(corpus, settings, self.limit)
+        folder = WorkFolder.claim(self.model, recipe, overwrite=True)
+        assert isinstance(folder, WorkFolder)
+        budget = budget_for(corpus, settings, Limit(folder.recipe.limit))
+        if obstacle:
+            self.progress.note(f"A model with {obstacle} cannot be updated in part, so it is trained in full.")
+            train_locally(corpus, budget, folder, self.scratch, self.n_threads, self.progress)
+        else:
+            precompile("streamhier.training.updating.run", self.limit, self.progress)
+            from streamhier.training.updating.run import update_model
+
+            update_model(corpus, store, budget, folder, self.scratch, self.n_threads, self.progress)
+        store.close()
+        folder.draft.activate()
+
+    def summary_of(self, changes: CorpusChanges, has_changed: bool) -> UpdateSummary:
+        with closing(GroupReader(self.model)) as model:
+            facts, drift = model.facts, Drift.of(model.facts)
+        found = {name: (change.count, change.examples) for name in TITLES if (change := getattr(changes, name))}
+        summary = UpdateSummary(has_changed, changes.n_documents, found, needs_training=drift.calls_for_training)
+        if summary.needs_training:
+            self.progress.warn(
+                f"{drift.n_changed:,} documents have come or gone since {self.model} was trained on "
+                f"{drift.n_trained:,}. A full training is worthwhile: repeat its train command with --overwrite."
+            )
+        if self.dry_run or not has_changed:
+            return summary
+        return replace(summary, **facts.get("last_update", {"was_trained_in_full": True}))
+
+    def undo(self) -> UpdateSummary:
+        """Go back in the corpus first. If that is all that happens, the same call then goes back in the model."""
+        corpus, model = GroupReader(self.corpus), GroupReader(self.model)
+        earlier_corpus, earlier_model = corpus.manifest.get("previous"), model.manifest.get("previous")
+        trained_on = model.facts["recipe"]["corpus"]
+        if earlier_corpus and trained_on == digest_of_arrays(earlier_corpus) != corpus.digest:
+            stores = [corpus]  # an update was killed before the model had followed
+        elif not earlier_model:
+            raise StoreError(f"there is nothing to undo: {self.model} keeps no generation before the present one")
+        elif (wanted := earlier_model["facts"]["recipe"]["corpus"]) == corpus.digest:
+            stores = [model]
+        elif earlier_corpus and wanted == digest_of_arrays(earlier_corpus):
+            stores = [corpus, model]
+        else:
+            raise StoreError(f"cannot undo: {self.corpus} does not keep what the previous {self.model} was trained on")
+        n_documents = (earlier_corpus["facts"] if corpus in stores and earlier_corpus else corpus.facts)["n_documents"]
+        for store in () if self.dry_run else stores:
+            go_back(store)
+        return UpdateSummary(True, n_documents, {})
