@@ -11,6 +11,7 @@ from streamhier.config import Settings
 from streamhier.evidence import budget as evidence
 from streamhier.memory import BASE_BYTES, COMPILE_BYTES, MB, Limit
 from streamhier.prediction.budget import searcher_bytes
+from streamhier.sparse import LANES
 from streamhier.store.corpus import CorpusFacts
 
 LANE_BYTES = 64  # a float32 for each lane
@@ -27,6 +28,33 @@ GRAPH_LEAF_BYTES = 30  # the graph that is descended, for each leaf of a tree
 EXAMPLE_BYTES = 20  # which documents and categories a source is fitted on, with their counts
 FEATURE_TABLE_BYTES = 16  # the features' ids and idf, on their way to the store
 CANDIDATE_BYTES = 80  # a held-out document's candidate, its logit and the steps to a threshold; not its inputs
+
+# What stays for the whole run.
+SPACE_FEATURE_BYTES = 16  # its id, its idf and its number
+ROLE_BYTES = 7  # a document's length, its role, and whether it is held out and trained on
+TREE_LEAF_BYTES = 52  # a leaf's entries in the forest, its keys and its index
+GIVEN_CATEGORY_BYTES = 90  # the same for a category of a given graph, and its tasks
+ID_BYTES = 4  # one int32: a child, a count, or a feature's number in a node
+SENT_EDGE_BYTES = 30  # a cascade's list of documents for an edge
+
+# Laying out.
+SORTING_BYTES = 30  # a feature or a document, while they are ranked or given roles
+GRAPH_CATEGORY_BYTES, GRAPH_EDGE_BYTES = 80, 50  # the user's graph, while each category's parent is chosen
+SUMS_FEATURE_BYTES = 12  # a centroid's running sum, its feature and its place
+SAMPLE_BYTES = 12  # a document's mark and row in the pool; or a label's sampled document, its size and its row
+CENTROID_CATEGORY_BYTES = 60  # a label's spans, sizes and offsets
+CLUSTER_FEATURE_BYTES = LANE_BYTES + 24  # the clusters' sums, and the tables that renumber features
+CLUSTER_CATEGORY_BYTES = 160  # the old tree, the new one, and the sizes and order of subtrees
+
+# Solving.
+POOL_ROW_BYTES = 16  # a row's offset and document
+NODE_FEATURE_BYTES = LANE_BYTES + ID_BYTES  # the weights, and the feature's number in the model
+RESIDENT_ROW_BYTES = LANE_BYTES + 80  # the duals; two copies of the row's span, its document, signs and marks
+STREAMED_ROW_BYTES = LANE_BYTES + 24  # the duals; the row's offset, document, signs and marks
+FETCHED_BYTES, FETCHED_ROWS = 2 * MB, LANES + 1  # balanced sampling's buffer, and the rows that one step needs
+
+# Finishing: more than this, and this for each non-zero of the corpus, makes it no faster.
+USEFUL_BYTES, USEFUL_NONZERO_BYTES, MOST_USEFUL_BYTES = 40 * MB, 12, 400 * MB
 
 
 def n_candidates_for(facts: CorpusFacts, settings: Settings) -> int:
@@ -60,11 +88,12 @@ class TrainingBudget:
     def resident_bytes(self) -> int:
         """The libraries, and the tables that stay for the whole run."""
         facts, n_trees = self.facts, self.settings.learned_trees + (self.settings.graph == "reshaped")
-        given = 90 * facts.n_categories + 4 * facts.n_edges if self.settings.graph == "given" else 0
-        forest = given + 52 * facts.n_leaves * n_trees + 4 * facts.n_categories
+        forest = TREE_LEAF_BYTES * facts.n_leaves * n_trees + ID_BYTES * facts.n_categories
+        if self.settings.graph == "given":
+            forest += GIVEN_CATEGORY_BYTES * facts.n_categories + ID_BYTES * facts.n_edges
         if self.settings.cascade:  # a second index and a second plan
-            forest += forest + 30 * facts.n_edges
-        return BASE_BYTES + 16 * facts.n_features + 7 * facts.n_documents + forest
+            forest += forest + SENT_EDGE_BYTES * facts.n_edges
+        return BASE_BYTES + SPACE_FEATURE_BYTES * facts.n_features + ROLE_BYTES * facts.n_documents + forest
 
     @property
     def working_bytes(self) -> int:
@@ -84,16 +113,15 @@ class TrainingBudget:
     @property
     def centroid_thread_bytes(self) -> int:
         """What each further thread needs, first to read rows and then to sum them."""
-        return max(self.reader_bytes, 12 * self.facts.n_features)
+        return max(self.reader_bytes, SUMS_FEATURE_BYTES * self.facts.n_features)
 
     @property
     def centroid_bytes(self) -> int:
         """What making the centroids needs besides its pool of rows."""
         facts = self.facts
-        tables = (
-            12 * facts.n_features + 12 * facts.n_documents + 12 * min(facts.n_labels, SAMPLE_DOCUMENTS * facts.n_leaves)
-        )
-        return NONZERO_BYTES * self.centroid_values + tables + 60 * facts.n_categories + self.reader_bytes
+        samples = SAMPLE_BYTES * (facts.n_documents + min(facts.n_labels, SAMPLE_DOCUMENTS * facts.n_leaves))
+        tables = SUMS_FEATURE_BYTES * facts.n_features + samples + CENTROID_CATEGORY_BYTES * facts.n_categories
+        return NONZERO_BYTES * self.centroid_values + tables + self.reader_bytes
 
     @property
     def smallest_pool_bytes(self) -> int:
@@ -104,12 +132,12 @@ class TrainingBudget:
     def layout_bytes(self) -> int:
         """The least with which the forest can be chosen and measured."""
         facts, n_values = self.facts, self.centroid_values
-        tables = 30 * max(facts.n_features, facts.n_documents) + self.reader_bytes
-        graph = self.taxonomy_bytes + 80 * facts.n_categories + 50 * facts.n_edges
+        tables = SORTING_BYTES * max(facts.n_features, facts.n_documents) + self.reader_bytes
+        graph = self.taxonomy_bytes + GRAPH_CATEGORY_BYTES * facts.n_categories + GRAPH_EDGE_BYTES * facts.n_edges
         clustering = (
             2 * NONZERO_BYTES * n_values
-            + (LANE_BYTES + 24) * min(facts.n_features, n_values)
-            + 160 * facts.n_categories
+            + CLUSTER_FEATURE_BYTES * min(facts.n_features, n_values)
+            + CLUSTER_CATEGORY_BYTES * facts.n_categories
         )
         return (
             max(tables, graph, self.centroid_bytes + self.smallest_pool_bytes, clustering)
@@ -173,12 +201,14 @@ class TrainingBudget:
     @property
     def finishing_bytes(self) -> int:
         """What the last phase may spend on weights and batches of documents."""
-        useful = self.least_finishing_bytes + min(400 * MB, 40 * MB + 12 * self.facts.n_nonzeros)
+        useful = self.least_finishing_bytes + min(
+            MOST_USEFUL_BYTES, USEFUL_BYTES + USEFUL_NONZERO_BYTES * self.facts.n_nonzeros
+        )
         return min(self.working_bytes - self.kept_bytes, useful) - self.fitting_bytes
 
     def other_phases_peak(self) -> int:
         """The most memory held before and after solving."""
-        pool = self.corpus_bytes + 16 * self.facts.n_documents + MAX_READERS * self.centroid_thread_bytes
+        pool = self.corpus_bytes + POOL_ROW_BYTES * self.facts.n_documents + MAX_READERS * self.centroid_thread_bytes
         centroids = self.centroid_bytes + pool if self.centroid_values else 0
         centroids += self.settings.centroids * self.beside_centroids_bytes
         others = self.kept_bytes + max(self.layout_bytes, self.fitting_bytes + self.finishing_bytes)
@@ -188,15 +218,16 @@ class TrainingBudget:
         """A job's memory for nodes of these sizes whose rows are in the pool."""
         n_features = self.facts.n_features
         copied = np.where(n_nonzeros <= LOCAL_NONZEROS * n_features, n_nonzeros, 0)
-        weights = (LANE_BYTES + 4) * np.minimum(n_nonzeros, n_features)
-        return JOB_BYTES + n_features // 4 + weights + NONZERO_BYTES * copied + (LANE_BYTES + 80) * n_rows
+        weights = NODE_FEATURE_BYTES * np.minimum(n_nonzeros, n_features)
+        marks = n_features // 4  # a bit for each feature, and a count for each 64
+        return JOB_BYTES + marks + weights + NONZERO_BYTES * copied + RESIDENT_ROW_BYTES * n_rows
 
     def streamed_bytes(self, n_rows: int) -> int:
         """The least memory of a job whose node streams."""
         buffers = JOB_BYTES + max(self.reader_bytes, STREAM_BYTES + NONZERO_BYTES * self.facts.longest_document)
         if self.settings.learner != "dcasvm" and self.settings.sampling == "balanced":  # a copy, and fetched rows
-            buffers += STREAM_BYTES + 2 * MB + 17 * NONZERO_BYTES * self.facts.longest_document
-        return buffers + (LANE_BYTES + 4) * self.facts.n_features + (LANE_BYTES + 24) * n_rows
+            buffers += STREAM_BYTES + FETCHED_BYTES + FETCHED_ROWS * NONZERO_BYTES * self.facts.longest_document
+        return buffers + NODE_FEATURE_BYTES * self.facts.n_features + STREAMED_ROW_BYTES * n_rows
 
     def streaming_job_bytes(self, n_rows: int) -> int:
         """Half the working memory if that will do, so that two such jobs can run. The surplus caches rows."""
@@ -206,7 +237,7 @@ class TrainingBudget:
     @property
     def corpus_bytes(self) -> int:
         """A pool with every document."""
-        return NONZERO_BYTES * (self.facts.n_nonzeros + 2 * self.facts.n_documents)
+        return NONZERO_BYTES * self.facts.n_nonzeros + POOL_ROW_BYTES * self.facts.n_documents
 
     @property
     def keeps_corpus(self) -> bool:
