@@ -50,11 +50,16 @@ class FeatureSpace:
         return cls(store.facts["text"], model.settings.weighting, store.get("features/ids"), model.idf, len(model.idf))
 
     def extended(self, ids: U64, counts: I32, n_documents: int, settings: Settings) -> "FeatureSpace":
-        """Return this space with those of the features appended that it lacks. The others keep number and idf."""
-        is_new = (self.numbers_of(ids) < 0) & (counts > 0)
-        all_ids = np.append(self.ids, ids[is_new])
-        idf = np.append(self.idf, idf_of(counts[is_new], n_documents, settings))
-        return FeatureSpace(self.text, self.weighting, all_ids, idf, self.n_shared)
+        """Return this space with those of the features appended that it lacks.
+
+        The others keep their number, and their idf unless that is 0 because no document had them.
+        """
+        numbers, present_idf = self.numbers_of(ids), idf_of(counts, n_documents, settings)
+        is_new, known = (numbers < 0) & (counts > 0), np.flatnonzero(numbers >= 0)
+        idf = np.append(self.idf, present_idf[is_new])
+        returned = known[idf[numbers[known]] == 0]
+        idf[numbers[returned]] = present_idf[returned]
+        return FeatureSpace(self.text, self.weighting, np.append(self.ids, ids[is_new]), idf, self.n_shared)
 
     def __len__(self) -> int:
         return len(self.ids)

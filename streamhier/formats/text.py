@@ -12,7 +12,7 @@ from streamhier.formats.batch import tidy_documents
 from streamhier.formats.options import TOKENISERS
 from streamhier.formats.source import weight_of
 from streamhier.kernels.subwords import MOST_LETTERS, OPENING, Terms, hash_subwords
-from streamhier.kernels.tokens import GAP, INVISIBLE, LETTER, MARK, SPACELESS, hash_terms
+from streamhier.kernels.tokens import GAP, INVISIBLE, LETTER, MARK, SPACELESS, hash_terms, order_roughly
 from streamhier.sparse import U8, Documents, Strings, offsets_of
 
 SPACELESS_SCRIPTS = (
@@ -27,6 +27,7 @@ SPACELESS_SCRIPTS = (
 )
 KIND_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
 SOFT_HYPHEN = "\xad"
+SHORT_TERMS = 1 << 12  # a document with no more is sorted by a quicker way
 OPENING_LENGTH = 3 * OPENING // 2  # characters, gaps included, that give about a term each
 
 
@@ -80,6 +81,8 @@ def find_terms(encoded: list[bytes], text: dict[str, Any], with_spans: bool = Fa
 def documents_of_texts(texts: Sequence[str], text: dict[str, Any], ids: Strings | None = None) -> Documents:
     """Return each text's terms and their counts."""
     terms = find_terms(list(map(folded, texts)), text)
+    spares = np.empty(SHORT_TERMS, np.uint64), np.empty(SHORT_TERMS, np.float32), np.empty(2 * SHORT_TERMS, np.int32)
+    order_roughly(terms.offsets, terms.ids, terms.weights, *spares)
     found = tidy_documents(terms.offsets, terms.ids, terms.weights)
     raw = Strings.of_encoded([one.encode(errors="replace") for one in texts])  # JSON can hold half a surrogate pair
     return Documents(found.offsets, found.features.copy(), found.values.copy(), ids, raw)  # copies free the rest

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import mix
-from streamhier.sparse import I32, I64, U8, U64
+from streamhier.sparse import F32, I32, I64, U8, U64
 
 GAP, LETTER, MARK, SPACELESS, INVISIBLE = range(5)  # the kinds of character
 SEED, PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
@@ -65,3 +65,30 @@ def hash_terms(text: U8, bounds: I64, kinds: U8, word_pairs: bool, offsets: I64,
                 n_terms += 1
             last, last_start, spaceless_stop = unit, start, at if kind == SPACELESS else -1
         offsets[document + 1] = n_terms
+
+
+@kernel
+def order_roughly(offsets: I64, terms: U64, counts: F32, spare_terms: U64, spare_counts: F32, places: I32) -> None:
+    """Order the terms of each short document by their top bits, stably and in place, so that sorting has little to do.
+
+    Terms are hashes, so few share those bits. A document is short if it fits the spares. `places` is twice as long.
+    """
+    for document in range(len(offsets) - 1):
+        start, n_terms = offsets[document], offsets[document + 1] - offsets[document]
+        if n_terms > len(spare_terms):
+            continue
+        n_bits = 1
+        while 1 << n_bits < n_terms:
+            n_bits += 1
+        shift, n_before = np.uint64(64 - n_bits), 0
+        for bucket in range(1 << n_bits):
+            places[bucket] = 0
+        for item in range(n_terms):
+            spare_terms[item], spare_counts[item] = terms[start + item], counts[start + item]
+            places[spare_terms[item] >> shift] += 1
+        for bucket in range(1 << n_bits):
+            places[bucket], n_before = n_before, n_before + places[bucket]
+        for item in range(n_terms):
+            top = spare_terms[item] >> shift
+            terms[start + places[top]], counts[start + places[top]] = spare_terms[item], spare_counts[item]
+            places[top] += 1
