@@ -121,7 +121,7 @@ class Cut:
 def uncalibrated(asked: str) -> SettingsError:
     return SettingsError(
         f"{asked} needs a model that was calibrated on held-out documents. "
-        "Train with the preset default or best on 2,000 documents or more, with labels that recur, or use --threshold"
+        "Run streamhier calibrate on labelled documents that it has not seen, or use --threshold"
     )
 
 

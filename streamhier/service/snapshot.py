@@ -15,7 +15,7 @@ class CopiedArray(ArrayReader):
 
     def __init__(self, snapshot: "Snapshot", name: str, file: ScratchFile) -> None:
         super().__init__(snapshot, name)
-        self.file, self.first_byte = file, snapshot.first_bytes[name]
+        self.file, self.first_byte = file, snapshot.first_bytes[self.record.path]
 
     def chunk(self, index: int) -> NDArray:
         start = index * self.record.chunk_length
@@ -31,14 +31,14 @@ class Snapshot(GroupReader):
     def __init__(self, store: str) -> None:
         super().__init__(store, "model")
         self.copy_file: ScratchFile | None = None
-        self.first_bytes: dict[str, int] = {}
+        self.first_bytes: dict[str, int] = {}  # of each array in the copy, by its path in the store
 
     def copy(self, scratch: Path | None) -> None:
         """Check and copy every chunk, and close the store. The copy goes beside the store if it may."""
         folder = self.location.folder
         file = ScratchFile(scratch or (folder if folder and os.access(folder, os.W_OK) else None))
-        for name in self.records:
-            self.first_bytes[name] = file.n_bytes
+        for name, record in self.records.items():
+            self.first_bytes[record.path] = file.n_bytes
             for chunk in self.array(name).chunks():
                 file.append(chunk)
         self.copy_file = file
