@@ -1,16 +1,19 @@
 """Which sources of evidence a model has, and their memory, as plain arithmetic. This module does not import numba."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from streamhier.config import Settings
 from streamhier.memory import MB
 from streamhier.store.corpus import CorpusFacts
+
+if TYPE_CHECKING:
+    from streamhier.config import Settings
 
 SLICE_DOCUMENTS = 256  # the most that the sources examine at a time,
 SLICE_BYTES = 1 << 18  # and the most text, unless one document has more
 LONGEST_TEXT = 1 << 18  # bytes at the start of a text, in which names are looked for
-TEXT_GROWTH = 40  # a slice's words and hits, over its text
+TEXT_GROWTH = 30  # a slice's words and hits, over its text
+MEMO_BYTES = 1 << 23  # of each thread, for the hits in the words that it has met
 INPUT_BYTES = 10  # of one input of a candidate: the source's, the joined and the packed copy
 SPARSE_VALUE_BYTES = 8
 MOST_NEIGHBOURS = 2_000_000  # of a larger corpus, the last documents are kept
@@ -45,7 +48,7 @@ def centroid_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
 def name_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
     lexicon_and_index, records = 3 * taxonomy_bytes, 24 * facts.n_categories + MB
     words_of_names, labels = 6 * taxonomy_bytes, 8 * facts.n_labels + 32 * facts.n_documents
-    return Memory(lexicon_and_index + records, max(words_of_names, labels + TEXT_GROWTH * SLICE_BYTES))
+    return Memory(lexicon_and_index + records, max(words_of_names, labels + TEXT_GROWTH * SLICE_BYTES + MEMO_BYTES))
 
 
 def neighbour_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
@@ -78,7 +81,7 @@ RELATIVES = Kind("relatives", 11, 8, relative_memory)
 KINDS = CENTROIDS, NAMES, NEIGHBOURS, RELATIVES
 
 
-def kinds_for(settings: Settings, is_text: bool) -> list[Kind]:
+def kinds_for(settings: "Settings", is_text: bool) -> list[Kind]:
     """Return the sources that a model with these settings has. Only the rule `calibrated` can weigh any."""
     wanted = (kind for kind in KINDS if settings.rule == "calibrated" and getattr(settings, kind.name))
     return [kind for kind in wanted if is_text or not kind.reads_text]
@@ -100,4 +103,4 @@ def slice_documents(n_of_trees: int) -> int:
 def examining_bytes(kinds: list[Kind]) -> int:
     """Return what one thread needs to examine a slice of documents."""
     inputs = INPUT_BYTES * n_inputs_of(kinds) * most_candidates(kinds, 32) * SLICE_DOCUMENTS
-    return inputs + any(kind.reads_text for kind in kinds) * TEXT_GROWTH * SLICE_BYTES
+    return inputs + any(kind.reads_text for kind in kinds) * (TEXT_GROWTH * SLICE_BYTES + MEMO_BYTES)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamhier.evidence.budget import LONGEST_TEXT, NAMES, SLICE_BYTES
+from streamhier.evidence.budget import LONGEST_TEXT, MEMO_BYTES, NAMES, SLICE_BYTES
 from streamhier.evidence.source import Batch, Examples, Findings, Source, Zeros
 from streamhier.evidence.words import (
     beginnings,
@@ -31,7 +31,7 @@ from streamhier.kernels.names import (
     count_matches,
     propose_names,
 )
-from streamhier.kernels.words import Lexicon
+from streamhier.kernels.words import QUALITY_BITS, Lexicon
 from streamhier.sparse import I32, F32Matrix, I32Matrix, Lists, Strings, group_by, offsets_of, owners_of, spans_within
 from streamhier.store.model import Arrays
 
@@ -66,9 +66,9 @@ def index_names(taxonomy: Taxonomy) -> Arrays:
     lexicon, entries = lexicon_of(words)
     has_words, n_entries = np.diff(words.offsets) > 0, len(lexicon.hashes)
     categories, kinds, places = np.array(numbers, np.int32).reshape(-1, 3)[has_words].T.copy()
-    name_starts, is_key = np.unique(words.offsets).astype(np.int32), np.empty(len(entries), bool)
-    choose_keys(name_starts, entries, np.bincount(entries, minlength=n_entries), MOST_NAMES_OF_KEY, is_key)
-    keyed = group_by(entries[is_key], owners_of(name_starts.astype(np.int64))[is_key], n_entries)
+    name_starts, keys = np.unique(words.offsets).astype(np.int32), np.empty_like(entries)
+    choose_keys(name_starts, entries, np.bincount(entries, minlength=n_entries), MOST_NAMES_OF_KEY, keys)
+    keyed = group_by(keys[keys >= 0], owners_of(name_starts.astype(np.int64))[keys >= 0], 2 * n_entries)
     category_starts = offsets_of(np.bincount(categories, minlength=taxonomy.n_categories)).astype(np.int32)
     index = NameIndex(
         name_starts, entries, categories, kinds.astype(np.uint8), category_starts, keyed.offsets.astype(np.int32),
@@ -100,6 +100,7 @@ class Names(Source):
         # Where no document has a category with children as its label, such categories are only headings.
         has_children = arrays["has_children"]
         self.is_label = ~has_children if has_children.any() and not document_counts[has_children].any() else None
+        self.memos = Zeros()  # these are not left zero
         totals = self.records.categories.sum(axis=0)
         self.usual_precision = float((totals[RIGHT] + 1) / (totals[MATCHED] + 10))
 
@@ -128,7 +129,7 @@ class Names(Source):
 
     def find(self, texts: list[bytes]) -> Texts:
         words = words_of(texts)
-        return Texts(words, hits_of(self.lexicon, words))
+        return Texts(words, hits_of(self.lexicon, words, self.memos.integers(MEMO_BYTES // 4).view(np.uint32)))
 
     def states(self, zeros: Zeros) -> I32Matrix:
         return zeros.integers(N_STATES * len(self.rarities)).reshape(-1, N_STATES)
@@ -169,10 +170,10 @@ class Names(Source):
         [(name, start, stop)] = self.describe(texts, Lists(np.arange(2), np.array([category], np.int32)), zeros, inputs)
         if not inputs[0, COVERAGE]:
             return None
-        first, nearby = hits.starts[start], hits.entries[hits.starts[start] : hits.starts[stop]]
+        first, nearby = hits.starts[start], hits.items[hits.starts[start] : hits.starts[stop]] >> QUALITY_BITS
         entries = self.index.entries[self.index.name_starts[name] : self.index.name_starts[name + 1]]
         places = (first + np.flatnonzero(nearby == entry) for entry in entries)
-        best = [among[np.argmax(hits.qualities[among])] for among in places if len(among)]
+        best = [among[np.argmax(hits.items[among])] for among in places if len(among)]
         spans = words.spans.reshape(-1, 2)[np.unique(np.searchsorted(hits.starts, best, "right") - 1)]
         spelled = [beginning[begin:end].decode() for begin, end in spans.tolist()]
         return Match(int(self.places[name]), float(inputs[0, COVERAGE]), int(start), spelled)

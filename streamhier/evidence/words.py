@@ -13,12 +13,11 @@ from streamhier.formats.text import character_kinds, folded
 from streamhier.hierarchy.names import PREFERRED
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.table import build_slots
-from streamhier.kernels.words import Hits, Lexicon, Words, find_hits, hash_stems, split_words
-from streamhier.sparse import I32, U16, Strings, chosen_spans, offsets_of
+from streamhier.kernels.words import MOST_HITS, Hits, Lexicon, Words, find_hits, hash_stems, split_words
+from streamhier.sparse import I32, U16, U32, Strings, chosen_spans, offsets_of
 
 N_PLAIN = 0x500  # Latin, Greek and Cyrillic
 SAME_SOUNDS = str.maketrans("czy", "kki")  # by these, one borrowed word differs between languages
-HITS_PER_WORD = 16  # on average over a text, at most
 MARKS_PER_WORD = 32
 LONGEST_NAME = 200  # characters
 QUALIFIER = re.compile(r"\([^()]*\)|<[^<>]*>|\[[^\[\]]*\]")
@@ -37,8 +36,11 @@ def plain_letters() -> U16:
 
 def beginnings(texts: Strings) -> list[bytes]:
     """Return the part of each text that names are looked for in, folded."""
-    raw = (texts.data[start : min(stop, start + LONGEST_TEXT)] for start, stop in pairwise(texts.offsets.tolist()))
-    whole = (folded(str(text.data, errors="ignore")) for text in raw)
+    raw = (
+        bytes(texts.data.data[start : min(stop, start + LONGEST_TEXT)])
+        for start, stop in pairwise(texts.offsets.tolist())
+    )
+    whole = (text.lower() if text.isascii() else folded(text.decode(errors="ignore")) for text in raw)
     return [
         text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT].decode(errors="ignore").encode() for text in whole
     ]
@@ -57,11 +59,10 @@ def words_of(texts: list[bytes]) -> Words:
     return words
 
 
-def hits_of(lexicon: Lexicon, words: Words) -> Hits:
+def hits_of(lexicon: Lexicon, words: Words, memo: U32) -> Hits:
     n_words = int(words.offsets[-1])
-    room = HITS_PER_WORD * n_words
-    hits = Hits(np.zeros(n_words + 1, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
-    find_hits(lexicon, words, HITS_PER_WORD, hits)
+    hits = Hits(np.zeros(n_words + 1, np.int32), np.empty(MOST_HITS * n_words, np.uint32))
+    find_hits(lexicon, words, memo, hits)
     return hits
 
 

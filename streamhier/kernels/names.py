@@ -8,14 +8,14 @@ import numpy as np
 from streamhier.kernels.descent import Best, lowest_kept, offer
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.tokens import SEED, absorb
-from streamhier.kernels.words import NEWLINE, Hits, Words
+from streamhier.kernels.words import EXACT, LONGEST_HEAD, NEWLINE, SHORTEST_HEAD, Hits, Words, entry_of
 from streamhier.sparse import F32, I32, I64, U8, Bools, I32Matrix, Lists
 
-FOUND = 0.55  # the quality from which a word counts as found
-LEAST_COVERAGE = 0.35  # of a name that is proposed
-SHORTEST_HEAD, LONGEST_HEAD = 12, 40  # words of a text without a first line of its own, and of such a line
+FOUND = int(0.55 * EXACT)  # the quality from which a word counts as found
+LEAST_COVERAGE = 0.35  # of a name that is proposed,
+LEAST_LATE = 0.55  # and of one that is found only after the head
 N_CONTEXTS = 1 << 17
-QUALITY_UNIT = 1 / 1024
+QUALITY_UNIT = 1 / EXACT
 QUALITY, BEST_PLACE, FIRST_PLACE, N_FOUND, HEAD_QUALITY, IS_COUNTED, N_STATES = range(7)  # the columns of `found`
 MATCHED, RIGHT = 0, 1  # the columns of a record
 
@@ -28,7 +28,7 @@ class NameIndex(NamedTuple):
     categories: I32  # of each name
     kinds: U8  # of each name: 0 for a preferred one
     category_starts: I32  # of each category's names, and their end
-    key_starts: I32  # for each entry, of the names that it is a key to: those in which it is among the rarest
+    key_starts: I32  # two for each entry: of the names whose rarest word it is, and of others in which it is rare
     keyed: I32
 
 
@@ -62,14 +62,14 @@ def note_hits(texts: Texts, text: int, n_head: int, found: I32Matrix) -> None:
     first, hits = texts.words.offsets[text], texts.hits
     for place in range(texts.words.offsets[text + 1] - first):
         for hit in range(hits.starts[first + place], hits.starts[first + place + 1]):
-            entry, quality = hits.entries[hit], int(hits.qualities[hit] / QUALITY_UNIT)
+            entry, quality = entry_of(hits, hit), hits.items[hit] & EXACT
             if quality > found[entry, QUALITY]:
                 found[entry, QUALITY], found[entry, BEST_PLACE] = quality, place
                 if place < n_head:
                     found[entry, HEAD_QUALITY] = quality
                 if not found[entry, N_FOUND]:
                     found[entry, FIRST_PLACE] = place
-            found[entry, N_FOUND] += hits.qualities[hit] >= FOUND
+            found[entry, N_FOUND] += quality >= FOUND
 
 
 @helper
@@ -82,7 +82,7 @@ def forget_hits(texts: Texts, text: int, found: I32Matrix) -> None:
     start, stop = hits_in(texts, text)
     for hit in range(start, stop):
         for state in range(N_STATES):
-            found[texts.hits.entries[hit], state] = 0
+            found[entry_of(texts.hits, hit), state] = 0
 
 
 @helper
@@ -112,7 +112,7 @@ def is_phrase_at(index: NameIndex, name: int, texts: Texts, text: int, place: in
     for step in range(n_words):
         is_there = False
         for hit in range(texts.hits.starts[first + step], texts.hits.starts[first + step + 1]):
-            is_there |= texts.hits.entries[hit] == index.entries[index.name_starts[name] + step]
+            is_there |= entry_of(texts.hits, hit) == index.entries[index.name_starts[name] + step]
         if not is_there:
             return False
     return True
@@ -171,12 +171,12 @@ def count_matches(
                     found[index.entries[at], IS_COUNTED] = -1  # it is right, and not counted yet
         first_hit, stop_hit = hits_in(texts, text)
         for hit in range(first_hit, stop_hit):
-            entry = texts.hits.entries[hit]
+            entry = entry_of(texts.hits, hit)
             if not found[entry, N_FOUND] or found[entry, IS_COUNTED] > 0:
                 continue
             tally(records.entries, entry, found[entry, IS_COUNTED] < 0, amount)
             found[entry, IS_COUNTED] = 1
-            for key in range(index.key_starts[entry], index.key_starts[entry + 1]):
+            for key in range(index.key_starts[2 * entry], index.key_starts[2 * entry + 1]):
                 name = index.keyed[key]
                 category, is_right = index.categories[name], False
                 if not least_of(index, name, found, N_FOUND) or marks[category] == text + 1:
@@ -216,13 +216,16 @@ def propose_names(
         note_hits(texts, text, head_length(texts.words, text), found)
         first_hit, stop_hit = hits_in(texts, text)
         for hit in range(first_hit, stop_hit):
-            entry = texts.hits.entries[hit]
+            entry = entry_of(texts.hits, hit)
             if found[entry, IS_COUNTED]:
                 continue
             found[entry, IS_COUNTED] = 1
-            for key in range(index.key_starts[entry], index.key_starts[entry + 1]):
+            is_in_head = found[entry, HEAD_QUALITY] > 0  # only there is a name proposed without its rarest word
+            if not is_in_head and not found[entry, N_FOUND]:
+                continue
+            for key in range(index.key_starts[2 * entry], index.key_starts[2 * entry + 1 + is_in_head]):
                 name = index.keyed[key]
-                if coverage_of(index, name, rarities, found, QUALITY) < LEAST_COVERAGE:
+                if coverage_of(index, name, rarities, found, QUALITY) < (LEAST_COVERAGE if is_in_head else LEAST_LATE):
                     continue
                 promise = promise_of(index, name, rarities, records, usual, document_counts, found)
                 if is_allowed[index.categories[name]] and promise > lowest_kept(best, text):
@@ -231,12 +234,12 @@ def propose_names(
 
 
 @kernel
-def choose_keys(name_starts: I32, entries: I32, n_names_with: I64, most: int, is_key: Bools) -> None:
-    """Mark in each name its rarest word, and any other that at most `most` names have."""
+def choose_keys(name_starts: I32, entries: I32, n_names_with: I64, most: int, keys: I32) -> None:
+    """Write each word's place in `key_starts`, or -1. Besides a name's rarest, a key is in `most` names at most."""
     for name in range(len(name_starts) - 1):
         rarest = name_starts[name]
         for at in range(name_starts[name], name_starts[name + 1]):
-            is_key[at] = n_names_with[entries[at]] <= most
+            keys[at] = 2 * entries[at] + 1 if n_names_with[entries[at]] <= most else -1
             if n_names_with[entries[at]] < n_names_with[entries[rarest]]:
                 rarest = at
-        is_key[rarest] = True
+        keys[rarest] = 2 * entries[rarest]

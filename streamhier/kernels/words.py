@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.kernels.jit import helper, kernel
+from streamhier.kernels.simd import prefetch
 from streamhier.kernels.table import slot_of
 from streamhier.kernels.tokens import INVISIBLE, LETTER, MARK, SEED, SPACELESS, absorb, decode
-from streamhier.sparse import F32, I32, I64, U8, U16, U64
+from streamhier.sparse import I32, I64, U8, U16, U32, U64
 
 NEWLINE, NINE = ord("\n"), ord("9")
 LONGEST_WORD = 48  # letters; further ones count only towards an exact match
@@ -21,6 +22,12 @@ SHORTEST_INNER_STEM = 4  # a shorter one is found only at the start of a word th
 BEGINS_STEM, IS_STEM = 1, 2  # the bits of `Lexicon.marks`
 INEXACT, INNER = 0.95, 0.9  # factors on the quality of a hit
 LOWEST_QUALITY = 0.3
+QUALITY_BITS = 8
+EXACT = (1 << QUALITY_BITS) - 1  # the quality of the very same spelling, as a hit holds it
+LOWEST_LATE, LATE_MARGIN = int(0.55 * EXACT), int(0.15 * EXACT)
+SHORTEST_HEAD, LONGEST_HEAD = 12, 40  # words of a text without a first line of its own, and of such a line
+MOST_HITS = 6  # in one word of a text: the best ones
+MEMO_WIDTH = 2 + MOST_HITS  # a word's hash in two halves, and its hits, or zeros
 
 
 class Words(NamedTuple):
@@ -50,8 +57,7 @@ class Hits(NamedTuple):
     """Where the words of a lexicon are in some texts."""
 
     starts: I32  # of the hits in each word of the texts, and their end
-    entries: I32  # the lexicon's word
-    qualities: F32  # 1 for the very same spelling
+    items: U32  # the lexicon's entry, followed by QUALITY_BITS bits of the quality
 
 
 @kernel
@@ -127,29 +133,68 @@ def quality_of(lexicon: Lexicon, entry: int, words: Words, word: int, start: int
     return INEXACT * (INNER if start > words.starts[word] else 1.0) * n_shared / n_own * math.sqrt(n_shared / n_theirs)
 
 
+@helper
+def keep_hit(memo: U32, first: int, entry: int, quality: int) -> None:
+    """Insert a hit among those from `first` on, which are sorted by quality."""
+    item = entry << QUALITY_BITS | quality
+    for at in range(first, first + MOST_HITS):
+        if item & EXACT > memo[at] & EXACT:
+            memo[at], item = item, int(np.int64(memo[at]))
+
+
+@helper
+def search_word(lexicon: Lexicon, words: Words, word: int, memo: U32, first_hit: int) -> None:
+    """Write a word's best hits over the zeros from `first_hit` on."""
+    first, stop = words.starts[word], words.starts[word + 1]
+    for start in range(first, max(first + 1, stop - SHORTEST_INNER_STEM + 1)):
+        hashed = SEED
+        for end in range(start, min(stop, start + LONGEST_STEM)):
+            hashed = absorb(hashed, np.uint64(words.letters[end]))
+            if start > first and end + 1 - start < SHORTEST_INNER_STEM:
+                continue
+            marks = lexicon.marks[mark_place(lexicon.marks, hashed)]
+            if not marks:
+                break
+            stem = lexicon.slots[slot_of(lexicon.slots, lexicon.stems, hashed)] if marks & IS_STEM else -1
+            if stem < 0:
+                continue
+            for entry in range(lexicon.stem_starts[stem], lexicon.stem_starts[stem + 1]):
+                quality = quality_of(lexicon, entry, words, word, start, end + 1 - start)
+                if quality >= LOWEST_QUALITY:
+                    keep_hit(memo, first_hit, entry, int(quality * EXACT))
+
+
+@helper
+def memo_row(memo: U32, hashed: np.uint64) -> int:
+    return int(np.int64(hashed >> np.uint64(32) & np.uint64(len(memo) // MEMO_WIDTH - 1))) * MEMO_WIDTH
+
+
 @kernel
-def find_hits(lexicon: Lexicon, words: Words, most: int, hits: Hits) -> None:
-    """Write the hits in each word. A text keeps its first ones, up to `most` for each of its words."""
-    n_hits = 0
+def find_hits(lexicon: Lexicon, words: Words, memo: U32, hits: Hits) -> None:
+    """Write the hits in each word.
+
+    `memo` has the hits of words that were searched before, in rows of MEMO_WIDTH whose number is a power of two.
+    """
+    n_hits, n_words = 0, words.offsets[len(words.offsets) - 1]
     for text in range(len(words.offsets) - 1):
-        room = n_hits + most * (words.offsets[text + 1] - words.offsets[text])
         for word in range(words.offsets[text], words.offsets[text + 1]):
-            first, stop = words.starts[word], words.starts[word + 1]
-            for start in range(first, max(first + 1, stop - SHORTEST_INNER_STEM + 1)):
-                hashed = SEED
-                for end in range(start, min(stop, start + LONGEST_STEM)):
-                    hashed = absorb(hashed, np.uint64(words.letters[end]))
-                    if start > first and end + 1 - start < SHORTEST_INNER_STEM:
-                        continue
-                    marks = lexicon.marks[mark_place(lexicon.marks, hashed)]
-                    if not marks:
-                        break
-                    stem = lexicon.slots[slot_of(lexicon.slots, lexicon.stems, hashed)] if marks & IS_STEM else -1
-                    if stem < 0:
-                        continue
-                    for entry in range(lexicon.stem_starts[stem], lexicon.stem_starts[stem + 1]):
-                        quality = quality_of(lexicon, entry, words, word, start, end + 1 - start)
-                        if quality >= LOWEST_QUALITY and n_hits < room:
-                            hits.entries[n_hits], hits.qualities[n_hits] = entry, quality
-                            n_hits += 1
+            prefetch(memo, memo_row(memo, words.hashes[min(word + 8, n_words - 1)]))
+            row = memo_row(memo, words.hashes[word])
+            low, high = np.uint32(words.hashes[word]), np.uint32(words.hashes[word] >> np.uint64(32))
+            if memo[row] != low or memo[row + 1] != high:
+                memo[row], memo[row + 1] = low, high
+                for at in range(row + 2, row + MEMO_WIDTH):
+                    memo[at] = 0
+                search_word(lexicon, words, word, memo, row + 2)
+            # Further on in a text, a word keeps only the hits that are nearly as good as its best.
+            is_late = word - words.offsets[text] >= LONGEST_HEAD
+            lowest = max(LOWEST_LATE, (memo[row + 2] & EXACT) - LATE_MARGIN) if is_late else 1
+            for at in range(row + 2, row + MEMO_WIDTH):
+                hits.items[n_hits] = memo[at]
+                n_hits += memo[at] & EXACT >= lowest
             hits.starts[word + 1] = n_hits
+
+
+@helper
+def entry_of(hits: Hits, hit: int) -> np.uint32:
+    return np.uint32(hits.items[hit] >> np.uint32(QUALITY_BITS))

@@ -17,7 +17,7 @@ from streamhier.store.network import Network
 from streamhier.training.finishing.thresholds import best_thresholds, precision_curve
 
 MIN_HITS = 50  # true labels among the candidates
-FEW_HITS = 5000  # with fewer, a network flatters the documents that it was fitted on
+FEW_HITS = 2500  # with fewer, a network flatters the documents that it was fitted on
 N_PARTS = 3  # of the documents, when each is scored by a network that was fitted on the others
 SLOPE_PULL = 10.0  # towards leaving the logits' scale as it is, against the summed log loss
 N_NEWTON_STEPS = 25
