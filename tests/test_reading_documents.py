@@ -12,6 +12,7 @@ from streamhier.formats.documents import read_documents, read_texts
 from streamhier.formats.options import Reading, text_settings
 from streamhier.formats.shown_cells import shown_number
 from streamhier.progress import SILENT
+from streamhier.store.corpus import Corpus
 from tests.ingesting import Heard, contents_of, edges_of, ingested, labelled, refusal, saved, taxonomy_in, workbook
 
 ONE, TWO = "http://x.org/1", "http://x.org/2"
@@ -37,6 +38,23 @@ def test_annifs_corpus(tmp_path, content, name):
     path = saved(tmp_path, content, name)
     assert labelled(path) == PLUMS
     assert [row.text for row in read_texts([path], Reading(), SILENT)] == ["a ripe plum", "{a} label"]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("document_id,text,subject_uris\n7,a plum,http://x.org/1 http://x.org/2\n", "train.csv"),
+        (
+            '{"document_id": "7", "text": "a plum", '
+            '"subjects": [{"uri": "http://x.org/1", "label": "plum"}, {"uri": "http://x.org/2"}]}\n',
+            "train.jsonl",
+        ),
+    ],
+)
+def test_annifs_csv_and_json_lines(tmp_path, content, name):
+    ingest(saved(tmp_path, content, name), corpus=tmp_path / "corpus.zarr")
+    corpus = Corpus(tmp_path / "corpus.zarr")
+    assert (list(corpus.ids()), list(corpus.taxonomy().ids)) == (["7"], ["http://x.org/1", "http://x.org/2"])
 
 
 def test_annifs_corpus_with_gaps(tmp_path):

@@ -381,3 +381,7 @@ def test_published_taxonomies(tmp_path, name, sizes):
     taxonomy = taxonomy_in(tmp_path, shared_data(f"taxonomies/{name}").read_bytes(), name)
     assert (taxonomy.n_categories, len(taxonomy.parents), len(taxonomy.deprecated)) == sizes
     assert name.startswith("rcv1") or all(taxonomy.names)
+
+
+def test_a_bulleted_list_is_not_taken_for_pairs(tmp_path):
+    assert "bulleted list" in refusal(taxonomy_in, tmp_path, "- Animals\n  - Dogs\n  - Cats\n")

@@ -121,6 +121,8 @@ class LabelReader:
 
     def id_of(self, value: Any) -> str:
         """The category of one label, or nothing if the label stands for a missing value."""
+        if type(value) is dict and value.keys() & {"uri", "label"}:  # a subject in Annif's JSON
+            value = value.get("uri") or value.get("label")
         label = value.strip() if type(value) is str and value.isascii() else self.spelling_of(value)
         if len(label) > LONGEST_CELL:
             raise ValueError(f"a label is longer than the limit of {LONGEST_CELL:,} characters")

@@ -10,6 +10,8 @@ from streamhier.formats.options import Reading
 from streamhier.formats.source import quoted
 
 Sample = Sequence[Sequence[Any]]  # the first rows
+LABEL_COLUMNS = ("labels", "label")
+ANNIF_LABEL_COLUMNS = ("subject_uris", "subjects")  # of its CSV and JSON Lines, which have their ids in document_id
 
 
 def plain(name: str) -> str:
@@ -23,7 +25,11 @@ def listed(names: Sequence[str]) -> str:
 
 def count_known(names: Sequence[str], reading: Reading) -> int:
     """How many of our columns these names hold, needed or not."""
-    ours = (reading.id_column or "id", *reading.text_columns, *(reading.label_columns or ("labels", "label")))
+    ours = (
+        reading.id_column or "id",
+        *reading.text_columns,
+        *(reading.label_columns or LABEL_COLUMNS + ANNIF_LABEL_COLUMNS),
+    )
     return len({*map(plain, ours)} & {*map(plain, names)})
 
 
@@ -66,7 +72,9 @@ class Places(NamedTuple):
         reading = wanted.reading
         texts = [place_of([name], names, "--text-column") for name in reading.text_columns if wanted.needs_text]
         id_ = place_of([reading.id_column or "id"], names, "--id-column" if reading.id_column else None)
-        choices = [[name] for name in reading.label_columns] or [["labels", "label"]]
+        if id_ is None and place_of(ANNIF_LABEL_COLUMNS, names, None) is not None:
+            id_ = place_of(["document_id"], names, None)
+        choices = [[name] for name in reading.label_columns] or [[*LABEL_COLUMNS, *ANNIF_LABEL_COLUMNS]]
         labels = [place_of(choice, names, labels_flag(names, sample)) for choice in choices if wanted.needs_labels]
         return cls(id_, [at for at in texts if at is not None], [at for at in labels if at is not None])
 

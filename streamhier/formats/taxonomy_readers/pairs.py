@@ -42,6 +42,11 @@ def look_like_names(rows: list[Row]) -> bool:
     return 2 * sum(any(map(str.isdigit, name)) for name in names) < len(names)
 
 
+def look_like_a_list(rows: list[Row]) -> bool:
+    """Whether each row begins with a bullet, which would be taken for the one parent of all."""
+    return len(rows) > 1 and all(row[0] in ("-", "*", "+", "•") for row in rows)
+
+
 def fits(grid: Grid) -> bool:
     """This is what remains when no other layout fits."""
     return True
@@ -54,6 +59,8 @@ def read(grid: Grid, categories: Categories) -> str:
             f"a line such as {quoted(grid.first_lines[-1])} could be an id and its name, or a parent and its child. "
             "Pass --hierarchy-format names or --hierarchy-format pairs",
         )
+    if grid.reading.hierarchy_format is None and look_like_a_list(grid.first_rows):
+        raise grid.source.error(None, "this is a bulleted list, which is not read. Give pairs or paths, one on a line")
     spelled = speller((cell for row in grid.first_rows for cell in row[:2]), categories)
 
     def add(cells: Row) -> None:
