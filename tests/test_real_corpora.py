@@ -9,7 +9,7 @@ from tools import score
 
 
 @pytest.mark.parametrize(
-    ("name", "floors"), [("wordnet", {"default": 0.40}), ("wiki-small", {"default": 0.62, "lshtc3": 0.575})]
+    ("name", "floors"), [("wordnet", {"default": 0.426}), ("wiki-small", {"default": 0.643, "lshtc3": 0.591})]
 )
 def test_presets_reach_their_precision_and_choose_good_label_sets(name, floors, tmp_path):
     folder = shared_data(name)
@@ -24,3 +24,11 @@ def test_presets_reach_their_precision_and_choose_good_label_sets(name, floors, 
             run_cli("predict", shard, "--top-k", 10, cwd=tmp_path)
             ranked = score.score(score.read_truth([shard]), score.read_rankings(tmp_path / "predictions.jsonl"))
             assert bare["lbmif"] >= ranked["cut_mif"] - 0.015
+
+
+def test_names_raise_the_accuracy_on_raw_text(tmp_path):
+    folder = shared_data("yso-fi")
+    run_cli("ingest", folder / "train.tsv.xz", "--names", folder / "vocabulary.tsv", cwd=tmp_path)
+    run_cli("train", cwd=tmp_path)
+    run_cli("predict", folder / "test.tsv.xz", "--top-k", 5, cwd=tmp_path)
+    assert json.loads(run_cli("evaluate", folder / "test.tsv.xz", "--json", cwd=tmp_path).stdout)["ndcg@5"] >= 0.303

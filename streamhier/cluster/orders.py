@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamhier.formats.options import Reading
-from streamhier.prediction.budget import Budget
+from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Selection
 from streamhier.store.location import Location
 from streamhier.training.workfolder import WorkFolder
@@ -23,7 +23,7 @@ class PredictOrder:
     model_digest: str
     selection: Selection
     reading: Reading
-    budget: Budget
+    budget: PredictionBudget
     spool: Path  # a shared folder, for the labels on their way to the client
 
 

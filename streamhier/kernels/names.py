@@ -145,7 +145,7 @@ def context_of(words: Words, text: int, place: int, is_after: bool) -> int:
 
 
 @helper
-def tally(record: I32Matrix, row: int, is_right: bool, amount: int) -> None:
+def tally(record: I32Matrix, row: int | np.uint32, is_right: bool, amount: int) -> None:
     record[row, MATCHED] += amount
     record[row, RIGHT] += amount * is_right
 

@@ -85,6 +85,3 @@ class PredictionBudget:
     def check_document(self, n_bytes: int) -> None:
         if self.longest_document is not None and n_bytes > self.longest_document:
             raise MemoryLimitError(f"a document of {format_size(n_bytes)} or more needs a larger --mem-limit")
-
-
-Budget = PredictionBudget
