@@ -115,7 +115,11 @@ function evidenceOf(row) {
   ];
   return kinds
     .filter(([, items]) => items.length)
-    .flatMap(([kind, items]) => [element("span", kind), ...[...new Set(items)].map((item) => element("bdi", item))]);
+    .map(([kind, items]) => {
+      const group = element("div", kind);
+      group.append(...[...new Set(items)].map((item) => element("bdi", item)));
+      return group;
+    });
 }
 
 function scoreText(score) {
