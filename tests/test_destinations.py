@@ -62,12 +62,19 @@ def test_every_name_of_an_input_or_a_store_is_refused(folder):
     for out, cause in HARMFUL.items():
         with pytest.raises(SettingsError, match=cause):
             streamhier.evaluate("train.txt", report=out)
+        with pytest.raises(SettingsError, match=cause):
+            streamhier.predict("train.txt", out=out)
     assert contents(folder) == before
 
 
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
+        ("predict train.txt --out model.zarr/zarr.json", "is inside the streamhier store"),
+        ("predict train.txt --model other.h5 --out hard-h5", "would replace the input other.h5"),
+        ("predict train.txt --out soft-corpus/zarr.json", "is inside the streamhier store"),
+        ("predict train.txt --out soft-input", "would replace the input train.txt"),
+        ("serve --port 0 --feedback hard-manifest", "would replace a file of the input"),
         ("evaluate train.txt --report predictions.jsonl", "would replace the input predictions.jsonl"),
         ("evaluate train.txt --model other.h5 --report soft-h5", "would replace the input other.h5"),
         ("evaluate train.txt --report hard-input", "would replace the input train.txt"),

@@ -17,7 +17,7 @@ def parameters_of(value: Any) -> list[str]:
         found = inspect.signature(value).parameters.values()
     except (TypeError, ValueError):  # not callable, or an exception class
         return []
-    stars = {inspect.Parameter.KEYWORD_ONLY: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    stars: dict[object, str] = {inspect.Parameter.KEYWORD_ONLY: "*", inspect.Parameter.VAR_KEYWORD: "**"}
     return [stars.get(each.kind, "") + each.name + default_of(each.default) for each in found]
 
 
