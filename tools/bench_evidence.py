@@ -36,12 +36,13 @@ def record_of(line: str) -> tuple[str, set[str]]:
     return text, {label.strip("<>") for label in labels.split()}
 
 
-def trained(records: list[tuple[str, set[str]]], names: dict[str, str], hierarchy: Path | None, **settings: Any) -> Any:
+def trained(records: list[tuple[str, set[str]]], named: dict[str, str], hierarchy: Path | None, **settings: Any) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         corpus, model = Path(folder, "corpus.zarr"), Path(folder, "model.zarr")
-        streamhier.ingest_data(
-            [one[0] for one in records], [sorted(one[1]) for one in records], hierarchy, corpus, names=names
-        )
+        documents, names = Path(folder, "train.jsonl"), Path(folder, "names.tsv")
+        documents.write_text("".join(json.dumps({"text": one[0], "labels": sorted(one[1])}) + "\n" for one in records))
+        names.write_text("".join(f"{id_}\t{name}\n" for id_, name in named.items()), "utf-8")
+        streamhier.ingest(documents, hierarchy=hierarchy, names=names, corpus=corpus, threads=1)
         streamhier.train(corpus, model, threads=1, **settings)
         return streamhier.load_model(model, threads=1)
 
@@ -78,7 +79,8 @@ def decisions(model: Any, test: list[tuple[str, set[str]]]) -> str:
         except streamhier.SettingsError:
             promises.append(f"{promise}: refused")
     return (
-        f"nDCG@5 {ndcg(model, test):.3f}, bare micro F1 {2 * bare.sum() / (len(bare) + n_true):.3f}, at best {best:.3f}, "
+        f"nDCG@5 {ndcg(model, test):.3f}, bare micro F1 {2 * bare.sum() / (len(bare) + n_true):.3f}, "
+        f"at best {best:.3f}, "
         f"calibration error {np.abs(gaps).sum() / (ranks < 5).sum():.3f}, precision at {', '.join(promises)}"
     )
 

@@ -140,7 +140,7 @@ class Names(Source):
         proposed = empty_best(n_documents, NAMES.n_proposed)
         is_allowed = batch.is_allowed if self.is_label is None else batch.is_allowed & self.is_label
         propose_names(
-            self.index, self.rarities, self.records, self.usual_precision, self.document_counts, texts,
+            self.index, self.rarities, self.records, self.usual_precision, texts,
             is_allowed, self.states(batch.zeros), proposed,
         )  # fmt: skip
 

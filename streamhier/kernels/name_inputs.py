@@ -147,7 +147,7 @@ def describe_names(
             n_marks, n_since = clause_of(words, text, start)
             for column, value in enumerate((
                 coverage,
-                promise_of(index, name, rarities, records, usual, document_counts, found),
+                promise_of(index, name, rarities, records, usual, found),
                 coverage_of(index, name, rarities, found, HEAD_QUALITY),
                 QUALITY_UNIT * least_of(index, name, found, QUALITY),
                 1.0 * (coverage > 0.999),

@@ -113,7 +113,7 @@ def is_phrase_at(index: NameIndex, name: int, texts: Texts, text: int, place: in
         is_there = False
         for hit in range(texts.hits.starts[first + step], texts.hits.starts[first + step + 1]):
             is_there |= entry_of(texts.hits, hit) == index.entries[index.name_starts[name] + step]
-        if not is_there:
+        if not is_there or (step and texts.words.gaps[first + step] == NEWLINE):
             return False
     return True
 
@@ -195,20 +195,17 @@ def count_matches(
 
 
 @helper
-def promise_of(
-    index: NameIndex, name: int, rarities: F32, records: Records, usual: float, document_counts: I32, found: I32Matrix
-) -> float:
+def promise_of(index: NameIndex, name: int, rarities: F32, records: Records, usual: float, found: I32Matrix) -> float:
     """Return a rough score of a name's match, by which the names to propose are chosen."""
     coverage, category = coverage_of(index, name, rarities, found, QUALITY), index.categories[name]
     in_head, n_found = coverage_of(index, name, rarities, found, HEAD_QUALITY), least_of(index, name, found, N_FOUND)
     precision = precision_of(records.categories, category, usual, 3.0)
-    fame = math.sqrt(math.log(2 + document_counts[category]))
-    return (coverage**2 * (1 + math.log(1 + n_found)) + 4 * in_head**2) * math.sqrt(precision) * fame
+    return (coverage**4 * (1 + math.log(1 + n_found)) + 2 * coverage * in_head**2) * math.sqrt(math.sqrt(precision))
 
 
 @kernel
 def propose_names(
-    index: NameIndex, rarities: F32, records: Records, usual: float, document_counts: I32, texts: Texts,
+    index: NameIndex, rarities: F32, records: Records, usual: float, texts: Texts,
     is_allowed: Bools, found: I32Matrix, best: Best,
 ) -> None:  # fmt: skip
     """Fill the empty `best` with the allowed categories whose names match best. `usual` is a match's precision."""
@@ -227,7 +224,7 @@ def propose_names(
                 name = index.keyed[key]
                 if coverage_of(index, name, rarities, found, QUALITY) < (LEAST_COVERAGE if is_in_head else LEAST_LATE):
                     continue
-                promise = promise_of(index, name, rarities, records, usual, document_counts, found)
+                promise = promise_of(index, name, rarities, records, usual, found)
                 if is_allowed[index.categories[name]] and promise > lowest_kept(best, text):
                     offer(best, text, index.categories[name], np.float32(promise), np.float32(0))
         forget_hits(texts, text, found)
