@@ -78,7 +78,8 @@ def test_a_saved_decision_and_an_update_change_the_suggestion(page, server, fold
     labels = streamhier.load_model(folder / "model.zarr", threads=1).predict(text, top_k=10).labels
     expect(rows(page)).to_have_count(len(labels))
     assert [row.get_attribute("data-label") for row in rows(page).all()] == labels
-    assert (best := labels[0]) != HELMETS
+    best = labels[0]
+    assert best != HELMETS
     expect(rows(page).first.locator(".evidence")).to_contain_text("blade")
     expect(rows(page).first.locator(".path")).to_have_text(best.replace(">", "›"))
     rows(page).first.get_by_role("button", name="Reject").click()

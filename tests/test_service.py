@@ -59,12 +59,12 @@ def test_annifs_client_gets_what_predict_gives(server, folder):
     client = pytest.importorskip("annif_client").AnnifClient(f"{server.url}/v1/")
     assert [project["project_id"] for project in client.projects] == ["model", "numeric", "skos"]
     assert client.get_project("skos")["vocab"]["languages"] == ["de", "en"]
-    texts = [*tutorial_texts()[:30], "Ünïcode & 100% = a+b", ""]
+    texts = [*tutorial_texts()[:30], "Ünïcode & 100% = a+b" + " é" * 20_000 + " helmet", ""]
     expected = predicted(folder, texts, top_k=5)
     assert [pairs(client.suggest("model", text, limit=5)) for text in texts] == expected
-    batch = client.suggest_batch("model", [{"text": text, "document_id": text} for text in texts], limit=5)
+    batch = client.suggest_batch("model", [{"text": text, "document_id": text[:50]} for text in texts], limit=5)
     assert [pairs(one["results"]) for one in batch] == expected
-    assert [one["document_id"] for one in batch] == texts
+    assert [one["document_id"] for one in batch] == [text[:50] for text in texts]
     assert pairs(client.suggest("model", texts[0])) == predicted(folder, texts[:1], top_k=10)[0]
     labels, scores = expected[0]
     assert pairs(client.suggest("model", texts[0], limit=5, threshold=scores[1])) == (labels[:2], scores[:2])
@@ -184,6 +184,7 @@ JSON, FORM = ({"Content-Type": f"application/{kind}"} for kind in ("json", "x-ww
         (SUGGEST, {"data": {"limit": 3}}, 400, "text: Field required"),
         (SUGGEST, {"data": {"text": "a", "limit": "many"}}, 400, "limit: "),
         (SUGGEST, {"data": {"text": "a", "threshold": "nan"}}, 400, "threshold: "),
+        (SUGGEST, {"data": {"text": "\ufdfa" * 1000}}, 400, "stand for several letters"),
         (SUGGEST, {"json": {"text": "a"}}, 400, "in a form"),
         (SUGGEST, {"content": b"text=%E4", "headers": FORM}, 400, "not in UTF-8"),
         (f"{SUGGEST}-batch", {"json": {"documents": [{"text": "a"}] * 33}}, 400, "at most 32"),
@@ -191,6 +192,7 @@ JSON, FORM = ({"Content-Type": f"application/{kind}"} for kind in ("json", "x-ww
         (f"{SUGGEST}-batch", {"content": b"[" * 100_000, "headers": JSON}, 400, "body"),
         (f"{SUGGEST}-batch", {"content": rb'{"documents": [{"text": "\ud800"}]}', "headers": JSON}, 400, "unicode"),
         (f"{API}/predict", {"content": b'{"documents": []}', "headers": FORM}, 400, "as application/json"),
+        (f"{API}/predict", {"json": dict.fromkeys(map(str, range(101)))}, 400, "101 fields"),
         (f"{API}/predict", {"json": {"documents": [], "topk": 1}}, 400, "topk: "),
         (f"{API}/predict", {"json": {"documents": [], "under": ["Nowhere"]}}, 400, "under: the model's taxonomy"),
         (f"{API}/predict", {"json": {"documents": [], "threshold": 0, "mean_labels": 2}}, 400, "threshold and mean_"),

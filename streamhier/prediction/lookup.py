@@ -24,6 +24,12 @@ def comparable(name: str) -> str:
     return ">".join(step.strip() for step in name.strip().strip("<>").casefold().split(">"))
 
 
+def places_like(strings: Strings, wanted: str) -> list[int]:
+    """Return the places of the strings that are `wanted` once they are comparable."""
+    last_step = wanted.rpartition(">")[2]  # a quick test that nearly all strings fail
+    return [place for place, one in enumerate(strings) if last_step in one.casefold() and comparable(one) == wanted]
+
+
 def category_named(taxonomy: Taxonomy, name: str, flag: str) -> int:
     """Return the category with this id or else, in any letter case, the only one with this id or name.
 
@@ -33,10 +39,9 @@ def category_named(taxonomy: Taxonomy, name: str, flag: str) -> int:
     wanted = comparable(name)
     for strings in (taxonomy.ids, taxonomy.names):
         if wanted and strings is not None and not found:
-            found = [category for category, one in enumerate(strings) if comparable(one) == wanted]
+            found = places_like(strings, wanted)
     if not found and (names := taxonomy.listed_names):
-        entries = [entry for entry, one in enumerate(names.texts) if comparable(one) == wanted]
-        found = np.unique(names.categories[entries]).tolist()
+        found = np.unique(names.categories[places_like(names.texts, wanted)]).tolist()
     if not found:
         raise SettingsError(f"{flag}: the model's taxonomy has no category with the id or name {quoted(name)}")
     if len(found) > 1:

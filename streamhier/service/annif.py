@@ -1,9 +1,10 @@
 """The routes under /v1/, which Annif's clients expect."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Any
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_to_bytes
 
 import numpy as np
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
@@ -23,6 +24,7 @@ from streamhier.version import __version__
 
 FORM_TYPE = "application/x-www-form-urlencoded"
 MOST_FORM_FIELDS = 1000
+FORM_PIECE = re.compile(rb".{1,65536}[^%]*", re.DOTALL)  # never ends inside an escape
 MOST_IN_BATCH = 32
 UNKNOWN_LANGUAGE = "und"
 
@@ -119,20 +121,24 @@ async def suggestions_for(
     return await service.queue.label(service.projects[project_id], texts, selection, answer)
 
 
+def unquoted(field: bytes) -> str:
+    """Decode a form's field in pieces, as `urllib` takes about 100 times the size of what it is given."""
+    return b"".join(map(unquote_to_bytes, FORM_PIECE.findall(field.replace(b"+", b" ")))).decode()
+
+
 async def form_of(request: Request) -> SuggestForm:
     """Read the form here, since the framework takes an empty text for a missing one and limits a field to 1 MB."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != FORM_TYPE:
         raise Problem(400, f"send the field 'text' in a form, as {FORM_TYPE}")
+    fields = [field.partition(b"=") for field in (await request.body()).split(b"&", MOST_FORM_FIELDS)]
+    if len(fields) > MOST_FORM_FIELDS:
+        raise Problem(400, f"the form has more than {MOST_FORM_FIELDS:,} fields")
     try:
-        body = (await request.body()).decode()
-        fields = parse_qsl(body, keep_blank_values=True, errors="strict", max_num_fields=MOST_FORM_FIELDS)
-        return SuggestForm.model_validate(dict(fields))
+        return SuggestForm.model_validate({unquoted(name): unquoted(value) for name, _, value in fields})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     except UnicodeDecodeError:
         raise Problem(400, "the form is not in UTF-8") from None
-    except ValueError:
-        raise Problem(400, f"the form has more than {MOST_FORM_FIELDS:,} fields") from None
 
 
 @router.post(

@@ -1,5 +1,6 @@
 """One generation of a model, ready to answer requests."""
 
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -18,6 +19,15 @@ from streamhier.service.budget import N_LANGUAGES, ModelPlan
 from streamhier.service.snapshot import Snapshot
 from streamhier.service.vocabulary import Vocabulary
 from streamhier.sparse import Documents, Ranking, offsets_of
+
+# Unicode's normal form spells out signs such as ligatures. The budget holds while a text grows by no more than this.
+MOST_GROWTH, MOST_ADDED_CHARACTERS = 1.25, 10_000
+
+
+def checked(text: str) -> str:
+    if len(unicodedata.normalize("NFKC", text)) > MOST_GROWTH * len(text) + MOST_ADDED_CHARACTERS:
+        raise InputError("the text has too many signs that each stand for several letters")
+    return text
 
 
 class ModelFacts(NamedTuple):
@@ -68,14 +78,14 @@ class ServedModel:
     def document_of(self, text: str) -> Documents:
         """Parse one text, which for a numeric model is a line such as `3:1 7:2`."""
         try:
-            return typed_document(text, self.store.facts["text"]).document
+            return typed_document(checked(text), self.store.facts["text"]).document
         except InputError as error:
             raise InputError(str(error).replace("--text", "the text")) from None
 
     def label(self, texts: Sequence[str], selection: Selection) -> Ranking:
         """Return each text's labels, before any pruning over all of them."""
         if self.facts.takes_text:
-            batches = self.labeller.batches(texts)
+            batches = self.labeller.batches(list(map(checked, texts)))
         else:
             batches = iter([stacked(list(map(self.document_of, texts)))])
         return joined([self.labeller.label(batch, selection) for batch in batches])

@@ -1,14 +1,15 @@
 """The bodies of our own routes' requests and replies."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from streamhier.prediction.choice import MAX_LABELS, Selection
 from streamhier.service.budget import LARGEST_BODY
 
 MOST_DOCUMENTS = 1000  # in one request
 MOST_EXPLAINED = 100  # labels of one document
+MOST_FIELDS = 100
 MOST_NAMED = 100  # categories in `under` or `exclude`
 
 # A stated length also makes pydantic refuse half a surrogate pair, which no text in UTF-8 can hold.
@@ -21,6 +22,14 @@ class RequestBody(BaseModel):
     """A misspelled field is refused, and an id may be given as a number."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def check_size(cls, given: Any) -> Any:
+        """Refuse very many fields at once, before an error is made for each."""
+        if isinstance(given, dict) and len(given) > MOST_FIELDS:
+            raise ValueError(f"there are {len(given):,} fields, which is more than it has")
+        return given
 
 
 class SelectionFields(RequestBody):
