@@ -86,6 +86,7 @@ def test_shards_and_batches_change_nothing(folder, monkeypatch):
         "10 11 10 12\n10\n12\n\n",
         '"id";"predicted"\n1;10 11 12\n\n2;10\n3;12\n4;',
         "ID;Rank;Label;Score;Checked\n1;1;10;0,9;y\n1;2;11;0,5;\n1;4;12;0,2;\n;;;;\n2;1;10;1;\n3;1;12;1;\n4;;;;\n",
+        '"My run\nscore , label, rank, id\n0.9, "10", 1, 1\n1,11,2,1\n1,12,3,1\n  \n1,10,1,2\n1,12,1,3\n, , , 4\n',
         '\n{"labels": ["10", 11, 12]}\n\n{"labels": [10]}\n{"labels": [12]}\n{"labels": []}',
     ],
 )

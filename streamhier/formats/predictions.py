@@ -1,4 +1,4 @@
-"""Reading predictions back, in any format that `output` writes. The first line tells which."""
+"""Reading predictions back, in any format that `output` writes. The first lines tell which."""
 
 import csv
 import re
@@ -12,7 +12,9 @@ from streamhier.formats.output_text import unguarded
 from streamhier.formats.source import InputFile, quoted
 
 LONG_PREDICTION = 10_000  # bytes of labels, past which a document that spans many rows asks for memory
-HEADER = re.compile(r'\s*"?id"?([,;\t])\s*"?(predicted|rank)\b', re.IGNORECASE)
+DELIMITER = re.compile(r"[,;\t]")
+LAST_HEADER_LINE = 20  # a title may stand above a header
+COLUMNS = ("id", "rank", "label", "score")
 
 
 class Predicted(NamedTuple):
@@ -27,9 +29,11 @@ class Predicted(NamedTuple):
 def read_predictions(source: InputFile) -> Iterator[Predicted]:
     if source.head.lstrip().startswith("{"):
         return read_jsonl(source)
-    if header := HEADER.match(source.head):
-        rows = read_rows(source, delimiter=header[1])
-        return read_kaggle(source, rows) if header[2].lower() == "predicted" else read_csv(source, rows)
+    for line, text in enumerate(source.head.split("\n", LAST_HEADER_LINE)[:LAST_HEADER_LINE], 1):
+        names = {cell.strip(' "').lower() for cell in DELIMITER.split(text, maxsplit=100)}
+        if "id" in names and names & {"rank", "predicted"}:
+            rows = read_rows(source, line, delimiter=DELIMITER.findall(text)[0])
+            return read_csv(source, rows) if "rank" in names else read_kaggle(source, rows)
     return (Predicted(line, None, text.split(), None) for line, text in source.lines())
 
 
@@ -51,11 +55,12 @@ def read_jsonl(source: InputFile) -> Iterator[Predicted]:
         yield Predicted(line, None if row.get("id") is None else str(row["id"]), list(map(str, labels)), scores)
 
 
-def read_rows(source: InputFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, with their line numbers."""
-    rows = csv.reader((f"{text}\n" for _, text in source.lines()), delimiter=delimiter, strict=True)
+def read_rows(source: InputFile, first_line: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the rows that are not empty, with their line numbers and without the spaces around their cells."""
+    lines = (f"{text}\n" if line >= first_line else "\n" for line, text in source.lines())
+    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
-        yield from ((rows.line_num, row) for row in rows if any(row))
+        yield from ((rows.line_num, cells) for row in rows if any(cells := [cell.strip(" ") for cell in row]))
     except csv.Error as error:
         raise source.error(rows.line_num, f"this is not a whole CSV row: {error}") from None
 
@@ -69,22 +74,22 @@ def read_kaggle(source: InputFile, rows: Iterator[tuple[int, list[str]]]) -> Ite
 
 
 def read_csv(source: InputFile, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Predicted]:
-    """A document's rows follow each other with rising ranks. Rows may have been deleted, and columns added."""
+    """A document's rows follow each other with rising ranks. Rows may have been deleted, and columns moved."""
     line, header = next(rows)
     names = [name.strip().lower() for name in header]
-    if missing := [name for name in ("label", "score") if name not in names]:
+    if missing := [name for name in COLUMNS if name not in names]:
         raise source.error(line, f"the column {missing[0]!r} is missing among {', '.join(names)}")
-    label_column, score_column = names.index("label"), names.index("score")
+    id_column, rank_column, label_column, score_column = map(names.index, COLUMNS)
     first_line, last_id, last_rank, n_bytes = 0, "", 0, 0
     labels: list[str] = []
     scores: list[float] = []
     for line, row in chain(rows, [(0, [""] * len(names))]):  # an empty row ends the last document
         try:
-            rank, label = int(row[1] or 0), unguarded(row[label_column])
+            id_, rank, label = row[id_column], int(row[rank_column] or 0), unguarded(row[label_column])
             score = float(row[score_column].replace(",", ".")) if rank else 0.0
         except (IndexError, ValueError):
             raise source.error(line, f"{quoted(','.join(row))} lacks a rank, a label or a score") from None
-        if not (row[0] == last_id and 0 < last_rank < rank):
+        if not (id_ == last_id and 0 < last_rank < rank):
             if first_line:
                 yield Predicted(first_line, unguarded(last_id), labels, scores)
             first_line, labels, scores, n_bytes = line, [], [], 0
@@ -94,4 +99,4 @@ def read_csv(source: InputFile, rows: Iterator[tuple[int, list[str]]]) -> Iterat
             n_bytes += len(label) + 1
             if n_bytes > LONG_PREDICTION and source.make_room:
                 source.make_room(n_bytes)
-        last_id, last_rank = row[0], rank
+        last_id, last_rank = id_, rank
