@@ -90,6 +90,15 @@ def test_the_commands_give_a_local_runs_predictions(cluster, folder):
     assert not list(folder.glob(".streamhier-*"))
 
 
+def test_workers_keep_to_a_part_of_the_taxonomy_and_count_unknown_documents(cluster, folder):
+    shard = write(folder / "unknown.txt", "0 1:1\n0 99999999:1\n" * 3)
+    flags = ["--model", "local.zarr", "--mem-limit", LIMIT, "--scheduler", cluster.address, "--out", "part.jsonl"]
+    log = run_cli("predict", shard, "--under", 20, "--under", 21, "--top-k", 2, *flags, cwd=folder).stderr
+    assert "In 3 of 6 documents the model knows no feature" in log
+    whole, part = (predicted(folder / "local.zarr", shard, top_k=2, under=under) for under in ([], [20, 21]))
+    assert read_jsonl(folder / "part.jsonl") == part != whole
+
+
 def test_a_client_trains_an_hdf5_model_with_progress_and_stays_open(cluster, folder, tmp_path):
     listener = Listener()
     train(folder / "corpus.zarr", tmp_path / "m.h5", mem_limit=LIMIT, scheduler=cluster.client, progress=listener)
