@@ -184,3 +184,16 @@ def test_a_page_of_another_site_cannot_save(page, server, folder):
     assert server.metric('streamhier_requests_total{route="learn",status="403"}') == 1
     assert file.read_bytes() == b""
     assert page.evaluate(send, [f"{server.url}/v1/projects/model/learn", body, as_json]) == 204
+
+
+def test_saving_asks_for_the_token(page, folder):
+    with serving(folder, "--feedback", "guarded.jsonl", "--threads", 1, env={"STREAMHIER_TOKEN": "s3cret"}) as server:
+        page.goto(server.url)
+        page.locator("#text").fill("road helmet")
+        rows(page).first.get_by_role("button", name="Accept").click()
+        page.locator("#save").click()
+        expect(page.get_by_role("alert")).to_contain_text("enter the service's token")
+        page.get_by_label("Token").fill("s3cret")
+        page.locator("#save").click()
+        expect(page.locator("#save-status")).to_contain_text("Saved")
+    assert [row["labels"] for row in read_jsonl(folder / "guarded.jsonl")] == [[HELMETS]]
