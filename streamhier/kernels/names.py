@@ -12,6 +12,7 @@ from streamhier.kernels.words import EXACT, LONGEST_HEAD, NEWLINE, SHORTEST_HEAD
 from streamhier.sparse import F32, I32, I64, U8, Bools, I32Matrix, Lists
 
 FOUND = int(0.55 * EXACT)  # the quality from which a word counts as found
+STRONG = int(0.7 * EXACT)
 LEAST_COVERAGE = 0.35  # of a name that is proposed,
 LEAST_LATE = 0.55  # and of one that is found only after the head
 N_CONTEXTS = 1 << 17
@@ -217,10 +218,11 @@ def propose_names(
             if found[entry, IS_COUNTED]:
                 continue
             found[entry, IS_COUNTED] = 1
-            is_in_head = found[entry, HEAD_QUALITY] > 0  # only there is a name proposed without its rarest word
+            is_in_head = found[entry, HEAD_QUALITY] > 0
             if not is_in_head and not found[entry, N_FOUND]:
                 continue
-            for key in range(index.key_starts[2 * entry], index.key_starts[2 * entry + 1 + is_in_head]):
+            is_enough = found[entry, HEAD_QUALITY] >= STRONG  # to propose a name without its rarest word
+            for key in range(index.key_starts[2 * entry], index.key_starts[2 * entry + 1 + is_enough]):
                 name = index.keyed[key]
                 if coverage_of(index, name, rarities, found, QUALITY) < (LEAST_COVERAGE if is_in_head else LEAST_LATE):
                     continue

@@ -10,10 +10,11 @@ import numpy as np
 from streamhier.kernels.descent import Rule, edge_score
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.search import LoadedWeights
-from streamhier.sparse import F64, I32, LANES, Lists, Rows, group_by, owners_of
+from streamhier.sparse import F64, I16, LANES, Lists, Rows, group_by, offsets_of, owners_of
 from streamhier.store.arrays import ArrayReader
 
 MOST_STEPS = 100_000  # up a DAG, that are tried in search of the route taken
+MOST_UNPACKED = 1 << 21  # values of tasks that are kept for the next edge
 ROUNDING = 1e-4  # by which the search's 32-bit scores may differ from ours
 
 
@@ -47,6 +48,7 @@ class Routes:
         self.features = np.append(row.features, np.int32(len(self.predictor.model.idf)))  # and the constant one
         self.values = np.append(row.values, rule.bias)
         self.scored: dict[int, Edge] = {}
+        self.unpacked: dict[int, I16] = {}
         self.readers: dict[int, list[ArrayReader]] = {}
 
     def route_to(self, leaf: int, most: float) -> list[Edge]:
@@ -96,21 +98,31 @@ class Routes:
         task = int(graph.first_tasks[node]) + group
         if offsets[node + 1] - offsets[node] == 1 or graph.passing[task] >> lane & 1:
             return None
-        return self.values * self.weights_of(task, lane, self.features)
+        return self.values * self.weights_of(task)[:, lane] * float(self.predictor.model.tasks.steps[task])
 
-    def weights_of(self, task: int, lane: int, features: I32) -> F64:
+    def weights_of(self, task: int) -> I16:
+        """Return a task's stored values, with a row for each of the document's features and a column for each lane."""
+        if task not in self.unpacked:
+            if LANES * len(self.features) * len(self.unpacked) > MOST_UNPACKED:
+                self.unpacked.clear()
+            weights, table = self.stored(task), np.zeros((len(self.features), LANES), np.int16)
+            firsts = self.features.astype(np.uint32) * np.uint32(LANES)
+            starts, stops = np.searchsorted(weights.keys, firsts), np.searchsorted(weights.keys, firsts + LANES)
+            offsets = offsets_of(stops - starts)
+            rows = owners_of(offsets)
+            places = (starts - offsets[:-1])[rows] + np.arange(offsets[-1])
+            table[rows, weights.keys[places] % LANES] = weights.values[places]
+            self.unpacked[task] = table
+        return self.unpacked[task]
+
+    def stored(self, task: int) -> LoadedWeights:
         model, loaded = self.predictor.model, self.predictor.loaded
         start, stop = model.tasks.offsets[task : task + 2].tolist()
-        if start == stop:
-            return np.zeros(len(features))
-        if loaded is None:
-            weights = LoadedWeights.empty(stop - start)
-            model.weights.read_into(weights.keys, weights.values, model.tasks.offsets, start, self.readers)
-        else:
-            weights = LoadedWeights(loaded.keys[start:stop], loaded.values[start:stop])
-        wanted = features.astype(np.uint32) * np.uint32(LANES) + np.uint32(lane)
-        places = np.searchsorted(weights.keys, wanted).clip(max=stop - start - 1)
-        return np.where(weights.keys[places] == wanted, weights.values[places] * float(model.tasks.steps[task]), 0.0)
+        if loaded is not None:
+            return LoadedWeights(loaded.keys[start:stop], loaded.values[start:stop])
+        weights = LoadedWeights.empty(stop - start)
+        model.weights.read_into(weights.keys, weights.values, model.tasks.offsets, start, self.readers)
+        return weights
 
 
 def unchained(chain: tuple) -> list[Edge]:
