@@ -12,7 +12,7 @@ from streamhier.ingestion.budget import IngestBudget
 from streamhier.ingestion.files import LabelledFiles, read_categories
 from streamhier.memory import Limit
 from streamhier.progress import SILENT, Progress
-from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusReader
 
 numbers = itertools.count()
 
@@ -67,7 +67,7 @@ def rows_in(batches):
 
 def contents_of(corpus):
     """One (labels, {feature id: value}) a document."""
-    reader, n_documents = DocumentReader(corpus), corpus.facts.n_documents
+    reader, n_documents = CorpusReader(corpus), corpus.facts.n_documents
     rows, labels, ids = reader.rows(0, n_documents), reader.labels(0, n_documents), list(corpus.taxonomy().ids)
     features = rows_in([rows._replace(features=corpus.group.get("features/ids")[rows.features])])
     names = [[ids[item] for item in labels.items[start:stop]] for start, stop in itertools.pairwise(labels.offsets)]

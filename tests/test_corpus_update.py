@@ -15,7 +15,7 @@ from streamhier.ingestion.updating.parts import runs_of
 from streamhier.ingestion.updating.request import DocumentData
 from streamhier.store import corpus as corpus_module
 from streamhier.store import corpus_parts
-from streamhier.store.corpus import Corpus, CorpusFacts, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusFacts, CorpusReader
 from streamhier.store.generations import go_back
 from tests.ingesting import contents_of, edges_of, ingested, refusal, rows_in, saved
 from tests.support import ROOT
@@ -33,7 +33,7 @@ def store(request, tmp_path):
 
 def texts_of(store):
     corpus = Corpus(store)
-    return list(zip(corpus.ids(), DocumentReader(corpus).texts(0, corpus.facts.n_documents), strict=True))
+    return list(zip(corpus.ids(), CorpusReader(corpus).texts(0, corpus.facts.n_documents), strict=True))
 
 
 def test_appending_changes_no_key_or_number(store):
@@ -169,7 +169,7 @@ def described(corpus):
     facts = [field.name for field in fields(CorpusFacts) if field.name not in ("n_features", "n_categories")]
     return {
         "documents": [(sorted(labels), row) for labels, row in contents_of(corpus)],
-        "texts": list(DocumentReader(corpus).texts(0, n_documents)),
+        "texts": list(CorpusReader(corpus).texts(0, n_documents)),
         "identities": [list(corpus.ids()), corpus.keys().tolist(), corpus.content_hashes().tolist()],
         "counts": +Counter(counts),
         "index": documents_by_category(corpus),

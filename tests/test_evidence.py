@@ -10,10 +10,10 @@ from scipy import sparse
 
 import streamhier
 from streamhier.evidence.budget import KINDS, N_TREE_INPUTS
-from streamhier.evidence.names import Names
+from streamhier.evidence.names import NameMatches
 from streamhier.evidence.neighbours import Neighbours
 from streamhier.evidence.relatives import Relatives
-from streamhier.evidence.source import Batch, Zeros
+from streamhier.evidence.source import Queries, Zeros
 from streamhier.evidence.sources import SOURCES
 from streamhier.evidence.words import name_in_id
 from streamhier.hierarchy.taxonomy import Taxonomy
@@ -54,7 +54,7 @@ def examined(source, rows=None, text=None, scores=None):
     scores, n_categories, zeros = scores or {0: 1}, len(source.document_counts), Zeros()
     values = np.array([list(scores.values())], np.float32)
     merged = Best(np.array([list(scores)], np.int32), values, values, np.array([len(scores)], np.int32))
-    found = source.examine(Batch(rows, text and Strings.of([text]), None, merged, np.ones(n_categories, bool), zeros))
+    found = source.examine(Queries(rows, text and Strings.of([text]), None, merged, np.ones(n_categories, bool), zeros))
     inputs = np.zeros((n_categories, len(source.inputs)), np.float32)
     found.describe(lists_of([range(n_categories)]), inputs)
     assert not zeros.array.any()
@@ -83,7 +83,7 @@ def test_each_source_states_its_number_of_inputs():
     ],
 )
 def test_a_name_is_found_in_its_inflections_and_compounds(name, text, words):
-    names = opened(Names, examples_of(taxonomy_of([name, "", "other"]), [[2]], ["nothing"]))
+    names = opened(NameMatches, examples_of(taxonomy_of([name, "", "other"]), [[2]], ["nothing"]))
     found = names.match(Strings.of([text]), 0, Zeros())
     assert (found and found.words) == words
     assert examined(names, text=text)[0] == ([0] if words else [])
@@ -91,7 +91,7 @@ def test_a_name_is_found_in_its_inflections_and_compounds(name, text, words):
 
 def test_a_names_inputs_say_how_and_where_it_matched():
     taxonomy = taxonomy_of(["heat engine", "engine", "engine", "steam", "engine heat", "sail"], [(1, 0)])
-    names = opened(Names, examples_of(taxonomy, [[1]], ["nothing"]))
+    names = opened(NameMatches, examples_of(taxonomy, [[1]], ["nothing"]))
     _, inputs = examined(names, text="A heat engine\nIt runs on steam, and only steam")
     assert inputs["is_phrase"].tolist() == [1, 0, 0, 0, 0, 0]
     assert inputs["coverage"].tolist() == [1, 1, 1, 1, 1, 0]
@@ -110,8 +110,8 @@ def test_the_records_count_matches_and_follow_other_documents():
     first, later = (
         examples_of(taxonomy_of(names), labels, texts, documents=part) for part in (range(40), range(20, 60))
     )
-    arrays = Names.refit(Names.fit(first), first.documents, later)
-    np.testing.assert_equal(arrays, Names.fit(later))
+    arrays = NameMatches.refit(NameMatches.fit(first), first.documents, later)
+    np.testing.assert_equal(arrays, NameMatches.fit(later))
     matched = [[one for one in range(20, 60) if set(name.split()) <= set(texts[one].split())] for name in names]
     expected = [[len(found), sum(label in labels[one] for one in found)] for label, found in enumerate(matched)]
     assert arrays["record_categories"].reshape(-1, 2).tolist() == expected

@@ -18,7 +18,7 @@ from streamhier.formats.text import documents_of_texts
 from streamhier.ingestion import files, index, vocabulary
 from streamhier.ingestion.budget import IngestBudget
 from streamhier.store import corpus_parts, corpus_texts
-from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
 from tests.ingesting import Heard, contents_of, edges_of, ingested, refusal, rows_in, saved
@@ -140,7 +140,7 @@ def test_any_range_of_documents_reads_across_parts(tmp_path, monkeypatch, store)
     content = "id,text,labels\n" + "".join(f"{ids[n]},{texts[n]},{n % 3}|x\n" for n in range(30))
     ingest(saved(tmp_path, content, "train.csv"), corpus=tmp_path / store)
     corpus = Corpus(tmp_path / store)
-    reader, contents = DocumentReader(corpus), contents_of(corpus)
+    reader, contents = CorpusReader(corpus), contents_of(corpus)
     assert corpus.has_texts and len(corpus.parts) == 5
     assert [row for _, row in contents] == rows_in([documents_of_texts(texts, corpus.facts.text)])
     assert corpus.lengths().tolist() == [len(row) for _, row in contents]

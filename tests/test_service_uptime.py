@@ -24,7 +24,7 @@ from tests.support import H, T, read_jsonl, write
 # isort: split
 from streamhier.service import budget, projects, work
 from streamhier.service.metrics import Metrics
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 
 SUGGEST = "/v1/projects/model/suggest"
 
@@ -137,7 +137,7 @@ def test_waiting_requests_are_one_batch_in_which_only_the_bad_one_fails_and_a_fu
         gathered = asyncio.gather(*asked, return_exceptions=True)
         await asyncio.sleep(0)  # all are queued before the worker starts
         with queue:
-            results = [one.status if isinstance(one, Problem) else one for one in await gathered]
+            results = [one.status if isinstance(one, Refusal) else one for one in await gathered]
         return results, metrics.registry.get_sample_value("streamhier_batch_requests_count")
 
     assert asyncio.run(outcomes(["1:1", "3:1"] * 128 + ["2:1"])) == (["10", "12"] * 128 + [503], 1)

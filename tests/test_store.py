@@ -12,7 +12,7 @@ import zarr
 from streamhier.errors import StoreError
 from streamhier.sparse import Strings
 from streamhier.store import arrays
-from streamhier.store.corpus import DocumentReader
+from streamhier.store.corpus import CorpusReader
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.location import Location
 from streamhier.store.replace import finished_store, sole_writer
@@ -105,7 +105,7 @@ def test_offsets_past_32_bits_stay_exact(location):
     record = arrays.ArrayRecord("<i4", 2**33, chunk_length, Hashes())
     huge = SimpleNamespace(records={"huge": record}, read_raw=read_raw)
     group = SimpleNamespace(array=lambda name: small.array(name) if name in small else arrays.ArrayReader(huge, "huge"))
-    reader = DocumentReader(SimpleNamespace(group=small, spans=lambda first, last: [("documents/", first, last)]))
+    reader = CorpusReader(SimpleNamespace(group=small, spans=lambda first, last: [("documents/", first, last)]))
     reader.reader = lambda prefix, name: group.array(prefix + name)
     rows = reader.rows(1, 3)
     assert rows.offsets.tolist() == [0, 3, 2000]

@@ -17,7 +17,7 @@ from streamhier.formats.batch import tidy_documents
 from streamhier.formats.documents import read_documents, read_gold
 from streamhier.formats.options import Reading
 from streamhier.formats.source import TextBlock
-from streamhier.formats.svmlight import Header, parse_block
+from streamhier.formats.svmlight import SizesHeader, parse_block
 from streamhier.progress import SILENT
 from streamhier.sparse import offsets_of
 from tests.ingesting import Heard, refusal, rows_in, saved
@@ -140,7 +140,7 @@ def test_batches_cover_the_input_in_order(tmp_path):
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False), st.sampled_from(["{!r}", "{:.30f}", "{:.8E}"]))
 def test_values_are_read_as_python_reads_them(value, form):
     spelled = form.format(value)
-    found = parse_block(TextBlock(1, f"1 1:{spelled}\n"), Header(), "file").documents.values
+    found = parse_block(TextBlock(1, f"1 1:{spelled}\n"), SizesHeader(), "file").documents.values
     assert found.sum() == np.float32(float(spelled))
 
 
@@ -150,7 +150,7 @@ def test_any_text_is_parsed_or_refused():
     for has_ids in [False, True] * 1500:
         text = "".join(rng.choice(pieces, rng.integers(8))) + "\n"
         try:
-            batch = parse_block(TextBlock(1, text), Header(has_ids=has_ids), "file")
+            batch = parse_block(TextBlock(1, text), SizesHeader(has_ids=has_ids), "file")
         except InputError:
             continue
         n_parsed += 1

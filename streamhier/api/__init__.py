@@ -1,1 +1,1 @@
-"""The doors to the workflows: each checks the limit and compiles kernels before it imports the heavy code."""
+"""One function for each workflow. Each checks the limit and compiles kernels before it imports the heavy code."""

@@ -15,19 +15,19 @@ SMALLEST_PIECE = 1 << 17  # bytes of text
 MOST_PARTS = 32  # of one shard; with more, skimming takes as long as labelling
 
 
-class Part(NamedTuple):
+class InputPart(NamedTuple):
     path: str
     place: int
     n_parts: int
     piece_bytes: int
 
 
-def parts_of(path: str, size: int, total_size: int, n_threads: int, largest_piece: int) -> list[Part]:
+def parts_of(path: str, size: int, total_size: int, n_threads: int, largest_piece: int) -> list[InputPart]:
     """As many parts as the shard's share of the threads, and pieces that give each part as much to do."""
     n_parts = max(1, min(-(-size * n_threads // max(total_size, 1)), size // SMALLEST_PIECE, MOST_PARTS))
     n_rounds = size // (n_parts * largest_piece) + 1
     piece_bytes = max(SMALLEST_PIECE, size // (n_parts * n_rounds) + 1)
-    return [Part(path, place, n_parts, piece_bytes) for place in range(n_parts)]
+    return [InputPart(path, place, n_parts, piece_bytes) for place in range(n_parts)]
 
 
 def write_labels(file: IO[bytes], ranking: Ranking, ids: Strings | None) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from streamhier.cluster.orders import Order, PredictOrder
-from streamhier.cluster.parts import Part, write_labels
+from streamhier.cluster.parts import InputPart, write_labels
 from streamhier.errors import InputError, StoreError
 from streamhier.formats.documents import read_pieces
 from streamhier.prediction.predictor import Predictor
@@ -19,7 +19,7 @@ from streamhier.store.group import GroupReader
 class PartProgress(Progress):
     """All parts of a shard read all of it, so each reports its share, and only the first its remarks."""
 
-    def __init__(self, whole: Progress, part: Part) -> None:
+    def __init__(self, whole: Progress, part: InputPart) -> None:
         self.whole, self.part, self.n_unsent = whole, part, 0.0
 
     def advance(self, amount: float) -> None:
@@ -51,9 +51,9 @@ class Run:
 
     def label(self, part: list[Any]) -> tuple[str, int, str | None, int]:
         """Return a new file in the spool, its pieces, any fault in the next, and the documents of unknown features."""
-        return self.threads.submit(self.label_part, Part(*part)).result()
+        return self.threads.submit(self.label_part, InputPart(*part)).result()
 
-    def label_part(self, part: Part) -> tuple[str, int, str | None, int]:
+    def label_part(self, part: InputPart) -> tuple[str, int, str | None, int]:
         name, n_pieces, progress = uuid.uuid4().hex, 0, PartProgress(self.progress, part)
         text, reading, room = self.store.facts["text"], self.work.reading, self.work.budget.check_document
         pieces = read_pieces([part.path], reading, text, progress, part.piece_bytes, numbers_rows=False, make_room=room)

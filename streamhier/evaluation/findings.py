@@ -29,7 +29,7 @@ class Band(NamedTuple):
     macro_f1: float
 
 
-class Category(NamedTuple):
+class CategoryScores(NamedTuple):
     name: str
     id: str
     path: str
@@ -38,8 +38,8 @@ class Category(NamedTuple):
 class Mistake(NamedTuple):
     """A lost edge from `first` to `second`, or a missed label `first` with `second` predicted instead."""
 
-    first: Category | None  # None above a root
-    second: Category
+    first: CategoryScores | None  # None above a root
+    second: CategoryScores
     n_times: int
     n_possible: int  # true labels at or below the edge's head, or true uses of the missed label
 
@@ -99,10 +99,10 @@ def findings_of(mistakes: Mistakes, document_counts: I32, unknown: list[str]) ->
     counts, n_known = measures.counts, taxonomy.n_categories
     children = group_by(taxonomy.parents, taxonomy.children, n_known)
 
-    def category(index: int) -> Category:
+    def category(index: int) -> CategoryScores:
         if index >= n_known:
-            return Category(unknown[index - n_known], unknown[index - n_known], "not in the taxonomy")
-        return Category(taxonomy.name_of(index), taxonomy.ids[index], paths.path_of(index))
+            return CategoryScores(unknown[index - n_known], unknown[index - n_known], "not in the taxonomy")
+        return CategoryScores(taxonomy.name_of(index), taxonomy.ids[index], paths.path_of(index))
 
     def n_true_under(index: int) -> int:
         return int(counts[0, depth_first(children, np.array([index], np.int32))].sum())

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from streamhier.evaluation.comparison_text import SIDES, category_rows, change_lines, difference_rows
-from streamhier.evaluation.findings import Band, Category, Findings, Mistake
+from streamhier.evaluation.findings import Band, CategoryScores, Findings, Mistake
 from streamhier.evaluation.names import MEASURES
 from streamhier.evaluation.plots import marked_points, plot_bands, plot_curve
 
@@ -58,7 +58,7 @@ def shown(text: str) -> str:
     return escape(text if len(text) <= LONGEST_TEXT else f"{text[:half]}…{text[-half:]}")
 
 
-def category_cell(category: Category | None) -> str:
+def category_cell(category: CategoryScores | None) -> str:
     if category is None:
         return "<i>above all roots</i>"
     id_ = "" if category.id in (category.name, category.path) else f" ({shown(category.id)})"

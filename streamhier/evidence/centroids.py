@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhier.evidence.source import Batch, Examples, Findings, Source
+from streamhier.evidence.source import Examples, Queries, Source, SourceFindings
 from streamhier.kernels.candidates import describe_likeness
 from streamhier.sparse import I32, F32Matrix, Lists, Rows
 from streamhier.store.model import Arrays
@@ -19,11 +19,11 @@ class Centroids(Source):
     def fit(cls, examples: Examples) -> Arrays:
         return examples.centroids()._asdict()
 
-    def examine(self, batch: Batch) -> Findings:
+    def examine(self, batch: Queries) -> SourceFindings:
         def describe(candidates: Lists, inputs: F32Matrix) -> None:
             describe_likeness(candidates, batch.rows, self.centroids, batch.zeros.floats(self.n_features), inputs)
 
-        return Findings(None, describe)
+        return SourceFindings(None, describe)
 
     def cosine(self, row: Rows, category: int) -> float | None:
         """Return the cosine of one row to a category's centroid, or None if it has none."""

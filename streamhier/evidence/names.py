@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamhier.evidence.budget import LONGEST_TEXT, MEMO_BYTES, NAMES, SLICE_BYTES
-from streamhier.evidence.source import Batch, Examples, Findings, Source, Zeros
+from streamhier.evidence.source import Examples, Queries, Source, SourceFindings, Zeros
 from streamhier.evidence.words import (
     beginnings,
     first_parents,
@@ -25,8 +25,8 @@ from streamhier.kernels.names import (
     N_STATES,
     RIGHT,
     NameIndex,
-    Records,
-    Texts,
+    Tallies,
+    Tokens,
     choose_keys,
     count_matches,
     propose_names,
@@ -75,13 +75,13 @@ def index_names(taxonomy: Taxonomy) -> Arrays:
         keyed.items,
     )  # fmt: skip
     lengths = n_entries, taxonomy.n_categories, taxonomy.n_categories, N_CONTEXTS
-    records = Records(*(np.zeros((length, 2), np.int32) for length in lengths))
+    records = Tallies(*(np.zeros((length, 2), np.int32) for length in lengths))
     arrays = {"places": places, "parents": first_parents(taxonomy), "n_documents": np.zeros(1, np.int64)}
     arrays["has_children"] = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
     return arrays | flattened("lexicon", lexicon) | flattened("index", index) | flattened("record", records)
 
 
-class Names(Source):
+class NameMatches(Source):
     inputs = (
         "coverage", "promise", "head_coverage", "weakest_word", "is_exact", "is_phrase", "is_alternative", "brevity",
         "log_letters", "log_rarity", "log_missing", "log_occurrences", "earliness", "log_spread", "early_clause",
@@ -94,7 +94,7 @@ class Names(Source):
         super().__init__(arrays, document_counts, n_features)
         self.lexicon = Lexicon(*parts_of(arrays, "lexicon", Lexicon))
         self.index = NameIndex(*parts_of(arrays, "index", NameIndex))
-        self.records = Records(*(part.reshape(-1, 2) for part in parts_of(arrays, "record", Records)))
+        self.records = Tallies(*(part.reshape(-1, 2) for part in parts_of(arrays, "record", Tallies)))
         self.places, self.parents = arrays["places"], arrays["parents"]
         self.rarities = np.log((arrays["n_documents"] + 2) / (self.records.entries[:, MATCHED] + 1)).astype(np.float32)
         # Where no document has a category with children as its label, such categories are only headings.
@@ -127,14 +127,14 @@ class Names(Source):
                 count_matches(self.index, texts, theirs, amount, found, marks, self.records)
             done += len(piece)
 
-    def find(self, texts: list[bytes]) -> Texts:
+    def find(self, texts: list[bytes]) -> Tokens:
         words = words_of(texts)
-        return Texts(words, hits_of(self.lexicon, words, self.memos.integers(MEMO_BYTES // 4).view(np.uint32)))
+        return Tokens(words, hits_of(self.lexicon, words, self.memos.integers(MEMO_BYTES // 4).view(np.uint32)))
 
     def states(self, zeros: Zeros) -> I32Matrix:
         return zeros.integers(N_STATES * len(self.rarities)).reshape(-1, N_STATES)
 
-    def examine(self, batch: Batch) -> Findings:
+    def examine(self, batch: Queries) -> SourceFindings:
         n_documents = len(batch.merged.counts)
         texts = self.find([b""] * n_documents if batch.texts is None else beginnings(batch.texts))
         proposed = empty_best(n_documents, NAMES.n_proposed)
@@ -147,9 +147,9 @@ class Names(Source):
         def describe(candidates: Lists, inputs: F32Matrix) -> None:
             self.describe(texts, candidates, batch.zeros, inputs)
 
-        return Findings(proposed, describe)
+        return SourceFindings(proposed, describe)
 
-    def describe(self, texts: Texts, candidates: Lists, zeros: Zeros, inputs: F32Matrix) -> I32Matrix:
+    def describe(self, texts: Tokens, candidates: Lists, zeros: Zeros, inputs: F32Matrix) -> I32Matrix:
         """Fill the inputs, and return each candidate's best name and where it is."""
         matches = np.zeros((len(inputs), N_MATCH_COLUMNS), np.int32)
         describe_names(

@@ -6,7 +6,7 @@ The model keeps each training document's heaviest features, labels and id, and n
 import numpy as np
 
 from streamhier.evidence.budget import MOST_NEIGHBOURS, NEIGHBOURS, features_per_neighbour
-from streamhier.evidence.source import Batch, Examples, Findings, Source, Zeros
+from streamhier.evidence.source import Examples, Queries, Source, SourceFindings, Zeros
 from streamhier.kernels.descent import Best, empty_best
 from streamhier.kernels.neighbours import Postings, describe_votes, find_nearest, post_rows, propose_voted
 from streamhier.sparse import F32, I32, F32Matrix, Lists, Rows, Strings, offsets_of
@@ -64,7 +64,7 @@ class Neighbours(Source):
         find_nearest(self.postings, rows, self.is_useful, N_QUERY_FEATURES, *room_for(rows), sums, nearest)
         return nearest
 
-    def examine(self, batch: Batch) -> Findings:
+    def examine(self, batch: Queries) -> SourceFindings:
         nearest, n_categories = self.nearest(batch.rows, batch.zeros), len(self.document_counts)
         proposed = empty_best(len(nearest.counts), NEIGHBOURS.n_proposed)
         propose_voted(nearest, self.labels, batch.is_allowed, batch.zeros.floats(n_categories), proposed)
@@ -73,7 +73,7 @@ class Neighbours(Source):
             rows_of = batch.zeros.integers(n_categories)
             describe_votes(nearest, self.labels, self.document_counts, candidates, rows_of, inputs)
 
-        return Findings(proposed, describe)
+        return SourceFindings(proposed, describe)
 
     def voters(self, row: Rows, category: int, zeros: Zeros) -> list[tuple[int, float]]:
         """Return those of one row's nearest documents that have the category, each with its cosine."""

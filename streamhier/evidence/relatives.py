@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamhier.evidence.budget import MOST_COMPANIONS, RELATIVES
-from streamhier.evidence.source import Batch, Examples, Findings, Source
+from streamhier.evidence.source import Examples, Queries, Source, SourceFindings
 from streamhier.evidence.words import first_parents
 from streamhier.kernels.descent import Best, empty_best
 from streamhier.kernels.relatives import N_GIVERS, describe_relatives, propose_companions, write_companions
@@ -33,7 +33,7 @@ class Relatives(Source):
         companions = Rows(out.offsets, out.features[used], out.values[used])
         return companions._asdict() | {"parents": first_parents(examples.taxonomy)}
 
-    def examine(self, batch: Batch) -> Findings:
+    def examine(self, batch: Queries) -> SourceFindings:
         proposed, n_categories = empty_best(len(batch.merged.counts), RELATIVES.n_proposed), len(self.parents)
         propose_companions(batch.merged, self.companions, batch.is_allowed, batch.zeros.floats(n_categories), proposed)
 
@@ -41,7 +41,7 @@ class Relatives(Source):
             received = batch.zeros.floats(n_categories)
             describe_relatives(batch.merged, self.companions, self.parents, candidates, received, inputs)
 
-        return Findings(proposed, describe)
+        return SourceFindings(proposed, describe)
 
     def given_to(self, category: int, merged: Best) -> F32:
         """Return, for each of one document's best labels, the part of its score that it passes on to a companion."""

@@ -60,7 +60,7 @@ class Zeros(threading.local):
         return self.integers(length).view(np.float32)
 
 
-class Batch(NamedTuple):
+class Queries(NamedTuple):
     """Some documents to find labels for."""
 
     rows: Rows
@@ -71,7 +71,7 @@ class Batch(NamedTuple):
     zeros: Zeros
 
 
-class Findings(NamedTuple):
+class SourceFindings(NamedTuple):
     """What a source found in a batch."""
 
     proposed: Best | None  # each document's categories
@@ -98,7 +98,7 @@ class Source:
         arrays.clear()
         return cls.fit(examples)
 
-    def examine(self, batch: Batch) -> Findings:
+    def examine(self, batch: Queries) -> SourceFindings:
         raise NotImplementedError
 
     def untrained_labels(self) -> I32:

@@ -6,21 +6,21 @@ import numpy as np
 
 from streamhier.evidence.budget import LONGEST_TEXT, SLICE_BYTES, Kind, slice_documents
 from streamhier.evidence.centroids import Centroids
-from streamhier.evidence.names import Names
+from streamhier.evidence.names import NameMatches
 from streamhier.evidence.neighbours import Neighbours
 from streamhier.evidence.network import aligned
 from streamhier.evidence.relatives import Relatives
-from streamhier.evidence.source import Batch, Examples, Leaves, Source, Zeros
+from streamhier.evidence.source import Examples, Leaves, Queries, Source, Zeros
 from streamhier.evidence.trees import Trees
 from streamhier.kernels.candidates import append_proposed
 from streamhier.kernels.descent import Best
 from streamhier.sparse import I32, F32Matrix, Lists, Strings, offsets_of, spans_within
-from streamhier.store.model import Arrays, Model
+from streamhier.store.model import Arrays, StoredModel
 
 SOURCES: dict[str, type[Source]] = {
     "trees": Trees,  # first, so that a document's candidates begin with theirs
     "centroids": Centroids,
-    "names": Names,
+    "names": NameMatches,
     "neighbours": Neighbours,
     "relatives": Relatives,
 }
@@ -36,7 +36,7 @@ def refit_sources(fitted: dict[str, Arrays], fitted_on: I32, examples: Examples)
     return {name: SOURCES[name].refit(arrays, fitted_on, examples) for name, arrays in fitted.items()}
 
 
-def slices_of(batch: Batch) -> Iterator[Batch]:
+def slices_of(batch: Queries) -> Iterator[Queries]:
     """Cut a batch into parts that are small enough to examine."""
     n_documents, texts = len(batch.merged.counts), batch.texts
     if n_documents <= 1:
@@ -56,7 +56,7 @@ def slices_of(batch: Batch) -> Iterator[Batch]:
 class Evidence:
     """A model's open sources. Any number of threads may call it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: StoredModel) -> None:
         stored: dict[str, Arrays] = {"trees": {}, **model.evidence}
         self.sources = {
             name: kind(stored[name], model.document_counts, len(model.idf))
@@ -72,7 +72,7 @@ class Evidence:
         weighed = self.sources.values() if self.network else ()
         return np.concatenate([np.empty(0, np.int32), *(source.untrained_labels() for source in weighed)])
 
-    def examine(self, batch: Batch) -> tuple[Lists, F32Matrix]:
+    def examine(self, batch: Queries) -> tuple[Lists, F32Matrix]:
         """Return the candidates of each document in a slice, and a row of inputs for each candidate."""
         findings = [source.examine(batch) for source in self.sources.values()]
         proposals = [found.proposed for found in findings if found.proposed is not None]

@@ -13,7 +13,7 @@ from streamhier.kernels.rows import weigh
 from streamhier.kernels.table import build_slots, find_places
 from streamhier.sparse import F32, I32, U64, Documents, Rows, only_items
 from streamhier.store.group import GroupReader
-from streamhier.store.model import Model
+from streamhier.store.model import StoredModel
 
 
 def idf_of(counts: I32, n_documents: int, settings: Settings) -> F32:
@@ -45,7 +45,7 @@ class FeatureSpace:
         return cls(text, settings.weighting, ids[order], idf, int(np.count_nonzero(counts > 1)))
 
     @classmethod
-    def of_model(cls, store: GroupReader, model: Model) -> "FeatureSpace":
+    def of_model(cls, store: GroupReader, model: StoredModel) -> "FeatureSpace":
         """Return the space of a stored model. Which features had one document is not stored, so all count as shared."""
         return cls(store.facts["text"], model.settings.weighting, store.get("features/ids"), model.idf, len(model.idf))
 

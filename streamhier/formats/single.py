@@ -9,7 +9,7 @@ from streamhier.errors import InputError
 from streamhier.formats.documents import read_documents, read_texts
 from streamhier.formats.options import Reading
 from streamhier.formats.source import TextBlock, total_bytes
-from streamhier.formats.svmlight import Header, parse_block
+from streamhier.formats.svmlight import SizesHeader, parse_block
 from streamhier.formats.text import documents_of_texts
 from streamhier.progress import SILENT, Progress
 from streamhier.sparse import Documents
@@ -28,7 +28,7 @@ def typed_document(typed: str, text: dict[str, Any] | None) -> Single:
     if text is not None:
         return Single(None, documents_of_texts([typed], text), typed)
     try:
-        document = parse_block(TextBlock(1, " ".join(typed.split()) + "\n"), Header(), "--text").documents
+        document = parse_block(TextBlock(1, " ".join(typed.split()) + "\n"), SizesHeader(), "--text").documents
     except InputError as error:
         raise InputError(f"{error}. The model was trained on numeric lines such as '3:1 7:2'") from None
     if not len(document.features):

@@ -24,25 +24,25 @@ FAULTS = {
 }
 
 
-class Header(NamedTuple):
+class SizesHeader(NamedTuple):
     n_lines: int = 0  # up to and including it
     text: str = ""
     has_ids: bool = False
     n_documents: int | None = None
 
 
-def find_header(head: str) -> Header:
+def find_header(head: str) -> SizesHeader:
     """A header stands before the first document. Only Kaggle's, which cannot be a mistake, may follow a title."""
     is_first = True
     for number, line in enumerate(head.split("\n", 50)[:-1], 1):
         if kaggle := KAGGLE_HEADER.fullmatch(line):
-            return Header(number, line, has_ids=bool(kaggle[1]))
+            return SizesHeader(number, line, has_ids=bool(kaggle[1]))
         if is_first and (counts := COUNTS_HEADER.fullmatch(line)):
-            return Header(number, line, n_documents=int(counts[1]))
+            return SizesHeader(number, line, n_documents=int(counts[1]))
         if DOCUMENT.fullmatch(line):
             break
         is_first = is_first and line.strip()[:1] in ("", "#")
-    return Header()
+    return SizesHeader()
 
 
 def looks_numeric(head: str, is_table: bool) -> bool:
@@ -66,7 +66,7 @@ def svmlight_pieces(source: InputFile, piece_bytes: int) -> Iterator[Piece]:
         source.progress.warn(f"{source.name} has fewer than the {header.n_documents:,} documents that its header says.")
 
 
-def parse_block(block: TextBlock, header: Header, name: str) -> Batch:
+def parse_block(block: TextBlock, header: SizesHeader, name: str) -> Batch:
     data = bytearray(block.text.replace("\xa0", " "), "utf-8")
     text = np.frombuffer(data, np.uint8)
     n_lines, most_features = np.count_nonzero(text == ord("\n")), len(text) // 4 + 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamhier.formats.categories import Categories
 from streamhier.formats.source import InputFile, TextBlock, quoted
-from streamhier.formats.svmlight import Header, find_header, parse_block
+from streamhier.formats.svmlight import SizesHeader, find_header, parse_block
 
 MOST_LAYOUTS, MOST_LABELS, MOST_STEPS, MOST_FEATURES, LONGEST_TEXT = 4, 5, 12, 8, 90  # that are shown
 
@@ -46,7 +46,7 @@ class Preview:
             if not self.first_text and line != header.text:
                 self.add_numeric_line(source, TextBlock(number, line + "\n"), header)
 
-    def add_numeric_line(self, source: InputFile, line: TextBlock, header: Header) -> None:
+    def add_numeric_line(self, source: InputFile, line: TextBlock, header: SizesHeader) -> None:
         if source.make_room:
             source.make_room(len(line.text))
         documents, _, labels = parse_block(line, header, source.name)

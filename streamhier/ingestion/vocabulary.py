@@ -25,7 +25,7 @@ MERGING_BYTES = 48  # an entry or a kept term: an id and a count in up to three 
 RANGE_STARTS = np.arange(1 << 10, dtype=np.uint64) << np.uint64(54)
 
 
-class Run(NamedTuple):
+class TermRun(NamedTuple):
     """Where the scratch file has a run's terms, ascending, with their counts and their numbers within the run."""
 
     ids_at: int
@@ -63,7 +63,7 @@ class CommonestFeatures:
         self.write_rows, self.budget, self.file, self.known = write_rows, budget, file, known
         self.n_wanted = max(0, max_features - len(known.ids))
         self.run_length = min(max(SHORTEST_RUN, budget.free_bytes() // FREE_BYTES_A_TERM), LONGEST_RUN)
-        self.runs: list[Run] = []
+        self.runs: list[TermRun] = []
         self.n_dropped = 0
         self.start_run()
 
@@ -84,7 +84,7 @@ class CommonestFeatures:
         ids = ids[order]
         range_offsets = np.append(np.searchsorted(ids, RANGE_STARTS), len(ids)).astype(np.int32)
         ids_at, counts_at = self.file.append(ids), self.file.append(counts[order])
-        self.runs.append(Run(ids_at, counts_at, self.file.append(order.astype(np.int32)), range_offsets, rows))
+        self.runs.append(TermRun(ids_at, counts_at, self.file.append(order.astype(np.int32)), range_offsets, rows))
 
     def read(self, offset: int, start: int, stop: int, dtype: type) -> np.ndarray:
         items: np.ndarray = np.empty(stop - start, dtype)

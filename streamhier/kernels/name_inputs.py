@@ -13,8 +13,8 @@ from streamhier.kernels.names import (
     QUALITY_UNIT,
     RIGHT,
     NameIndex,
-    Records,
-    Texts,
+    Tallies,
+    Tokens,
     context_of,
     coverage_of,
     forget_hits,
@@ -113,8 +113,8 @@ def compare_matches(start: int, stop: int, matches: I32Matrix, inputs: F32Matrix
 
 @kernel
 def describe_names(
-    index: NameIndex, starts: I32, letters: U16, rarities: F32, records: Records, usual: float, document_counts: I32,
-    parents: I32, texts: Texts, candidates: Lists, found: I32Matrix, grams: U8, matches: I32Matrix, inputs: F32Matrix,
+    index: NameIndex, starts: I32, letters: U16, rarities: F32, records: Tallies, usual: float, document_counts: I32,
+    parents: I32, texts: Tokens, candidates: Lists, found: I32Matrix, grams: U8, matches: I32Matrix, inputs: F32Matrix,
 ) -> None:  # fmt: skip
     """Fill each candidate's row of zeros in `matches` and `inputs`. `starts` and `letters` are the lexicon's."""
     words = texts.words

@@ -33,7 +33,7 @@ class NameIndex(NamedTuple):
     keyed: I32
 
 
-class Records(NamedTuple):
+class Tallies(NamedTuple):
     """How often something matched a training document, and how often that document had the label."""
 
     entries: I32Matrix  # a word of a name: right if it is in a name of any of the document's labels
@@ -42,7 +42,7 @@ class Records(NamedTuple):
     contexts: I32Matrix  # by the hash of the word before a match or after it, with the punctuation between
 
 
-class Texts(NamedTuple):
+class Tokens(NamedTuple):
     words: Words
     hits: Hits
 
@@ -58,7 +58,7 @@ def head_length(words: Words, text: int) -> int:
 
 
 @helper
-def note_hits(texts: Texts, text: int, n_head: int, found: I32Matrix) -> None:
+def note_hits(texts: Tokens, text: int, n_head: int, found: I32Matrix) -> None:
     """Fill the rows of `found` for the entries that are in a text. Places count its words from 0."""
     first, hits = texts.words.offsets[text], texts.hits
     for place in range(texts.words.offsets[text + 1] - first):
@@ -74,12 +74,12 @@ def note_hits(texts: Texts, text: int, n_head: int, found: I32Matrix) -> None:
 
 
 @helper
-def hits_in(texts: Texts, text: int) -> tuple[int, int]:
+def hits_in(texts: Tokens, text: int) -> tuple[int, int]:
     return texts.hits.starts[texts.words.offsets[text]], texts.hits.starts[texts.words.offsets[text + 1]]
 
 
 @helper
-def forget_hits(texts: Texts, text: int, found: I32Matrix) -> None:
+def forget_hits(texts: Tokens, text: int, found: I32Matrix) -> None:
     start, stop = hits_in(texts, text)
     for hit in range(start, stop):
         for state in range(N_STATES):
@@ -105,7 +105,7 @@ def least_of(index: NameIndex, name: int, found: I32Matrix, state: int) -> int:
 
 
 @helper
-def is_phrase_at(index: NameIndex, name: int, texts: Texts, text: int, place: int) -> bool:
+def is_phrase_at(index: NameIndex, name: int, texts: Tokens, text: int, place: int) -> bool:
     """Return whether the name's words follow each other in the text from this place on."""
     first, n_words = texts.words.offsets[text] + place, index.name_starts[name + 1] - index.name_starts[name]
     if place < 0 or first + n_words > texts.words.offsets[text + 1]:
@@ -120,7 +120,7 @@ def is_phrase_at(index: NameIndex, name: int, texts: Texts, text: int, place: in
 
 
 @helper
-def locate(index: NameIndex, name: int, texts: Texts, text: int, found: I32Matrix) -> tuple[int, int, bool]:
+def locate(index: NameIndex, name: int, texts: Tokens, text: int, found: I32Matrix) -> tuple[int, int, bool]:
     """Return the places from which and up to which a name's words are in the text, and whether as a phrase."""
     n_words, start, stop = index.name_starts[name + 1] - index.name_starts[name], 1 << 30, 0
     for attempt in range(2 * n_words):
@@ -159,7 +159,7 @@ def precision_of(record: I32Matrix, row: int, prior: float, weight: float) -> fl
 
 @kernel
 def count_matches(
-    index: NameIndex, texts: Texts, labels: Lists, amount: int, found: I32Matrix, marks: I32, records: Records
+    index: NameIndex, texts: Tokens, labels: Lists, amount: int, found: I32Matrix, marks: I32, records: Tallies
 ) -> None:
     """Add `amount` to the records for each match in these labelled texts. `marks` has a zero for each category."""
     for text in range(len(labels.offsets) - 1):
@@ -196,7 +196,7 @@ def count_matches(
 
 
 @helper
-def promise_of(index: NameIndex, name: int, rarities: F32, records: Records, usual: float, found: I32Matrix) -> float:
+def promise_of(index: NameIndex, name: int, rarities: F32, records: Tallies, usual: float, found: I32Matrix) -> float:
     """Return a rough score of a name's match, by which the names to propose are chosen."""
     coverage, category = coverage_of(index, name, rarities, found, QUALITY), index.categories[name]
     in_head, n_found = coverage_of(index, name, rarities, found, HEAD_QUALITY), least_of(index, name, found, N_FOUND)
@@ -206,7 +206,7 @@ def promise_of(index: NameIndex, name: int, rarities: F32, records: Records, usu
 
 @kernel
 def propose_names(
-    index: NameIndex, rarities: F32, records: Records, usual: float, texts: Texts,
+    index: NameIndex, rarities: F32, records: Tallies, usual: float, texts: Tokens,
     is_allowed: Bools, found: I32Matrix, best: Best,
 ) -> None:  # fmt: skip
     """Fill the empty `best` with the allowed categories whose names match best. `usual` is a match's precision."""

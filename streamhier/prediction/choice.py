@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamhier.errors import SettingsError
-from streamhier.store.model import Model
+from streamhier.store.model import StoredModel
 
 MAX_LABELS = 1000
 MAX_SCOPE_CATEGORIES = 1000  # that --under or --exclude may name
@@ -103,7 +103,7 @@ class Cut:
     keeps_best: bool = True  # whatever the threshold
 
     @classmethod
-    def of(cls, selection: Selection, model: Model) -> "Cut":
+    def of(cls, selection: Selection, model: StoredModel) -> "Cut":
         settings, top_k = model.settings, selection.top_k
         if selection.min_precision is not None:
             return cls(top_k, threshold_for_precision(model, selection.min_precision), keeps_best=False)
@@ -125,7 +125,7 @@ def uncalibrated(asked: str) -> SettingsError:
     )
 
 
-def threshold_for_precision(model: Model, precision: float) -> float:
+def threshold_for_precision(model: StoredModel, precision: float) -> float:
     if model.calibration is None:
         raise uncalibrated("--min-precision")
     reached = np.flatnonzero(model.calibration.precisions >= precision)

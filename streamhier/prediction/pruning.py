@@ -30,7 +30,7 @@ def cut_short(ranking: Ranking, cut: Cut) -> Ranking:
     return Ranking(offsets_of(counts), ranking.categories[is_kept], ranking.scores[is_kept])
 
 
-class Spool:
+class RankingSpool:
     """Batches kept in a scratch file, to be read again."""
 
     def __init__(self, file: ScratchFile) -> None:
@@ -51,7 +51,7 @@ class Spool:
             yield Ranking(*arrays[:3]), Strings(*arrays[3:]) if arrays[3:] else None
 
 
-def threshold_for_mean(spool: Spool, mean_labels: float) -> float:
+def threshold_for_mean(spool: RankingSpool, mean_labels: float) -> float:
     """The lowest threshold that leaves no more than this many labels a document. Runners-up tied at it all go.
 
     Scores are not negative, so their bits sort as they do. Two counting passes, over the high half of the
@@ -77,7 +77,7 @@ def pruned(batches: Iterable[Batch], cut: Cut, scratch: Path | None) -> Iterator
         yield from batches
         return
     with ScratchFile(scratch) as file:
-        spool = Spool(file)
+        spool = RankingSpool(file)
         for batch in batches:
             spool.add(*batch)
         cut = replace(cut, threshold=threshold_for_mean(spool, cut.mean_labels))

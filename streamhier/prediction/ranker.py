@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from streamhier.evidence.network import logits_of
-from streamhier.evidence.source import Batch, Leaves
+from streamhier.evidence.source import Leaves, Queries
 from streamhier.evidence.sources import Evidence, slices_of
 from streamhier.kernels.candidates import merge_trees, rank_by_probability
 from streamhier.kernels.descent import Best, Overrides, empty_best
@@ -56,18 +56,18 @@ class Ranker:
     def rank(self, rows: Rows, texts: Strings | None) -> Ranking:
         return self.rank_descended(self.descend(rows, texts))
 
-    def rank_descended(self, batch: Batch) -> Ranking:
+    def rank_descended(self, batch: Queries) -> Ranking:
         network = self.evidence.network
         if network is None:
             return ranking_of(batch.merged)
         examined = self.examine(batch)
         return joined([likeliest(found, logits_of(network, inputs), self.n_labels) for found, inputs in examined])
 
-    def examine(self, batch: Batch) -> Iterator[tuple[Lists, F32Matrix]]:
+    def examine(self, batch: Queries) -> Iterator[tuple[Lists, F32Matrix]]:
         """Yield the documents' candidates and their inputs, for a few documents at a time."""
         return map(self.evidence.examine, slices_of(batch))
 
-    def descend(self, rows: Rows, texts: Strings | None, overrides: Overrides = NO_OVERRIDES) -> Batch:
+    def descend(self, rows: Rows, texts: Strings | None, overrides: Overrides = NO_OVERRIDES) -> Queries:
         """Return the documents with the leaves that they reach."""
         forest = self.model.forest
         trees = [self.search_tree(rows, root, overrides) for root in forest.roots]
@@ -78,7 +78,7 @@ class Ranker:
             scores, outputs = np.hstack([best.scores for best in trees]), np.hstack([best.outputs for best in trees])
             leaves, merged = Leaves(np.hstack(categories), scores, outputs), empty_best(len(scores), self.n_labels)
             merge_trees(leaves.categories, scores, len(trees), self.evidence.zeros.floats(len(self.is_allowed)), merged)
-        return Batch(rows, texts, leaves, merged, self.is_allowed, self.evidence.zeros)
+        return Queries(rows, texts, leaves, merged, self.is_allowed, self.evidence.zeros)
 
     def search_tree(self, rows: Rows, root: int, overrides: Overrides) -> Best:
         if not self.searcher.graph.is_allowed[root]:

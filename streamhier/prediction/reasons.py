@@ -3,10 +3,10 @@
 import numpy as np
 
 from streamhier.evidence.centroids import Centroids
-from streamhier.evidence.names import Names
+from streamhier.evidence.names import NameMatches
 from streamhier.evidence.neighbours import Neighbours
 from streamhier.evidence.relatives import Relatives
-from streamhier.evidence.source import Batch
+from streamhier.evidence.source import Queries
 from streamhier.hierarchy.names import HIDDEN
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.results import NameMatch, Neighbour
@@ -17,13 +17,13 @@ N_SHOWN = 5  # neighbours, and related labels
 class Reasons:
     """Each method answers for one category, with nothing if the model does not weigh that kind of evidence."""
 
-    def __init__(self, predictor: Predictor, batch: Batch) -> None:
+    def __init__(self, predictor: Predictor, batch: Queries) -> None:
         self.taxonomy, self.batch = predictor.taxonomy, batch
         self.sources = predictor.evidence.sources if predictor.evidence.network else {}
 
     def match(self, category: int) -> NameMatch | None:
         source, texts = self.sources.get("names"), self.batch.texts
-        if not isinstance(source, Names) or texts is None:
+        if not isinstance(source, NameMatches) or texts is None:
             return None
         found, names = source.match(texts, category, self.batch.zeros), self.taxonomy.all_names
         if found is None:

@@ -13,7 +13,7 @@ from streamhier.prediction.choice import Scope
 from streamhier.prediction.lookup import category_named
 from streamhier.prediction.search import graph_of
 from streamhier.sparse import I32, Bools
-from streamhier.store.model import Model
+from streamhier.store.model import StoredModel
 
 
 class Allowed(NamedTuple):
@@ -41,7 +41,7 @@ def allowed_categories(taxonomy: Taxonomy, scope: Scope) -> Bools:
     return is_allowed & ~taxonomy.is_deprecated
 
 
-def allowed_by(model: Model, evidence: Evidence, taxonomy: Taxonomy, whole: Graph, scope: Scope) -> Allowed:
+def allowed_by(model: StoredModel, evidence: Evidence, taxonomy: Taxonomy, whole: Graph, scope: Scope) -> Allowed:
     """Narrow the model's `whole` graph to a scope, and refuse a scope that leaves nothing to predict."""
     categories = allowed_categories(taxonomy, scope)
     if categories.all():

@@ -24,14 +24,14 @@ from streamhier.kernels.graph import longest_depths, subtree_sums
 from streamhier.prediction.budget import WINDOW_WEIGHTS
 from streamhier.sparse import I16, I32, I64, LANES, U32, Bools, Rows, lane_matrix
 from streamhier.store.arrays import ArrayReader
-from streamhier.store.model import Model
+from streamhier.store.model import StoredModel
 
 NO_OVERRIDES = Overrides(np.empty(0, np.int64), np.empty((0, LANES), np.float32))
 FLOOR = 0.05  # the calibrated rule abandons a node below this share of its document's best score
 LARGEST_GAP = 1 << 18  # of weights that no visit needs, within one read
 
 
-def graph_of(model: Model, is_wanted: Bools | None) -> Graph:
+def graph_of(model: StoredModel, is_wanted: Bools | None) -> Graph:
     """The model's graph, ready to descend towards the wanted categories, or all."""
     forest, tasks = model.forest, model.tasks
     order, n_children = children_first(forest.children), forest.n_children
@@ -74,7 +74,7 @@ class LoadedWeights:
         return cls(np.empty(n_weights, np.uint32), np.empty(n_weights, np.int16))
 
     @classmethod
-    def of(cls, model: Model, n_threads: int = 1) -> "LoadedWeights":
+    def of(cls, model: StoredModel, n_threads: int = 1) -> "LoadedWeights":
         offsets = model.tasks.offsets
         loaded, bounds = cls.empty(offsets[-1]), np.linspace(0, offsets[-1], n_threads + 1).astype(int).tolist()
 
@@ -89,7 +89,7 @@ class LoadedWeights:
 class Searcher:
     """One thread's buffers. Without `loaded` weights it reads those that each level needs from the store."""
 
-    def __init__(self, model: Model, graph: Graph, loaded: LoadedWeights | None) -> None:
+    def __init__(self, model: StoredModel, graph: Graph, loaded: LoadedWeights | None) -> None:
         self.model, self.graph, self.is_loaded = model, graph, loaded is not None
         largest_task = int(np.diff(graph.offsets).max(initial=0))
         weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 
 from streamhier.formats.source import quoted
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 
 TOKEN_VARIABLE = "STREAMHIER_TOKEN"
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
@@ -55,13 +55,13 @@ class Access:
         """On loopback, refuse a foreign name: another site can point its own name at a visitor's loopback address."""
         name = host_name(header)
         if self.on_loopback and header and not is_loopback(name) and name not in self.other_hosts:
-            raise Problem(403, f"the service does not go by the name {quoted(header)}. Start it with --allow-host")
+            raise Refusal(403, f"the service does not go by the name {quoted(header)}. Start it with --allow-host")
 
     def check_feedback(self, headers: Headers) -> None:
         if is_from_another_site(headers):
-            raise Problem(403, "another web site cannot save decisions")
+            raise Refusal(403, "another web site cannot save decisions")
         if self.token:
             if not hmac.compare_digest(offered_token(headers), self.token.encode()):
-                raise Problem(403, "saving needs the service's token, in the header 'Authorization: Bearer TOKEN'")
+                raise Refusal(403, "saving needs the service's token, in the header 'Authorization: Bearer TOKEN'")
         elif any(name in headers for name in PROXY_HEADERS) or not is_loopback(host_name(headers.get("host", ""))):
-            raise Problem(403, f"saving through a proxy needs a token. Start the service with {TOKEN_VARIABLE} set")
+            raise Refusal(403, f"saving through a proxy needs a token. Start the service with {TOKEN_VARIABLE} set")

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from streamhier.formats.feedback import Decision
 from streamhier.prediction.choice import MAX_LABELS, Selection
 from streamhier.service.model import ServedModel
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 from streamhier.service.projects import Project
 from streamhier.service.replies import REFUSALS, json_of, reply
 from streamhier.service.schemas import MOST_DOCUMENTS, Name, Text
@@ -129,16 +129,16 @@ def unquoted(field: bytes) -> str:
 async def form_of(request: Request) -> SuggestForm:
     """Read the form here, since the framework takes an empty text for a missing one and limits a field to 1 MB."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != FORM_TYPE:
-        raise Problem(400, f"send the field 'text' in a form, as {FORM_TYPE}")
+        raise Refusal(400, f"send the field 'text' in a form, as {FORM_TYPE}")
     fields = [field.partition(b"=") for field in (await request.body()).split(b"&", MOST_FORM_FIELDS)]
     if len(fields) > MOST_FORM_FIELDS:
-        raise Problem(400, f"the form has more than {MOST_FORM_FIELDS:,} fields")
+        raise Refusal(400, f"the form has more than {MOST_FORM_FIELDS:,} fields")
     try:
         return SuggestForm.model_validate({unquoted(name): unquoted(value) for name, _, value in fields})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     except UnicodeDecodeError:
-        raise Problem(400, "the form is not in UTF-8") from None
+        raise Refusal(400, "the form is not in UTF-8") from None
 
 
 @router.post(

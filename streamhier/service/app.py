@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from streamhier.errors import StreamhierError
 from streamhier.service import annif, routes
 from streamhier.service.intake import Intake
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 from streamhier.service.state import Service, service_of
 from streamhier.version import __version__
 
@@ -38,7 +38,7 @@ async def health(request: Request) -> dict[str, Any]:
     """Say which generation each project serves, and why not its store's present one, if that is so."""
     projects = service_of(request).projects
     if lost := [project.id for project in projects if project.model is None and not project.is_paused]:
-        raise Problem(503, f"the project {lost[0]} has no model")
+        raise Refusal(503, f"the project {lost[0]} has no model")
     states = {
         one.id: {"generation": one.facts.generation, "checksum": one.facts.checksum, "fault": one.fault}
         for one in projects
@@ -51,20 +51,20 @@ async def metrics(request: Request) -> Response:
     return Response(generate_latest(service_of(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def problem_of(error: Exception) -> Problem:
+def problem_of(error: Exception) -> Refusal:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         if first["type"] == "json_invalid":
-            return Problem(400, f"the body is not valid JSON, at character {first['loc'][-1]}")
+            return Refusal(400, f"the body is not valid JSON, at character {first['loc'][-1]}")
         if isinstance(first.get("input"), bytes):
-            return Problem(400, "send the body as application/json")
+            return Refusal(400, "send the body as application/json")
         place = ".".join(map(str, first["loc"])).removeprefix("body.").removeprefix("query.")
-        return Problem(400, f"{place[:LONGEST_PLACE]}: {first['msg']}")
+        return Refusal(400, f"{place[:LONGEST_PLACE]}: {first['msg']}")
     if isinstance(error, HTTPException):
-        return Problem(error.status_code, error.detail)
+        return Refusal(error.status_code, error.detail)
     if isinstance(error, StreamhierError):
-        return Problem.of(error)
-    return error if isinstance(error, Problem) else Problem(500, "the service failed. Its log has the cause")
+        return Refusal.of(error)
+    return error if isinstance(error, Refusal) else Refusal(500, "the service failed. Its log has the cause")
 
 
 async def refuse(request: Request, error: Exception) -> Response:
@@ -84,7 +84,7 @@ def build_app(service: Service, origins: Sequence[str]) -> ASGIApp:
     app.get("/metrics", response_class=Response)(metrics)
     for path in PAGE_FILES:
         app.get(path, include_in_schema=False)(page_file)
-    for kind in (Problem, StreamhierError, RequestValidationError, HTTPException, Exception):
+    for kind in (Refusal, StreamhierError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)
     guarded = Intake(app, service.projects.budget, service.access, service.metrics)
     return CORSMiddleware(guarded, origins, allow_methods=["GET", "POST"]) if origins else guarded

@@ -10,7 +10,7 @@ from streamhier.memory import format_size
 from streamhier.service.access import Access
 from streamhier.service.budget import BODY_GROWTH, REQUEST_BYTES, ServiceBudget
 from streamhier.service.metrics import Metrics
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 
 BODY_SECONDS = 60  # for a body to arrive
 
@@ -28,10 +28,10 @@ class Intake:
         def hold(body_bytes: int) -> None:
             nonlocal held_bytes
             if body_bytes > self.largest_body_bytes:
-                raise Problem(413, f"the request is larger than the limit of {format_size(self.largest_body_bytes)}")
+                raise Refusal(413, f"the request is larger than the limit of {format_size(self.largest_body_bytes)}")
             more_bytes = max(0, REQUEST_BYTES + BODY_GROWTH * body_bytes - held_bytes)
             if more_bytes > self.free_bytes:
-                raise Problem(503, "the requests in progress fill the memory limit. Try again shortly")
+                raise Refusal(503, "the requests in progress fill the memory limit. Try again shortly")
             self.free_bytes, held_bytes = self.free_bytes - more_bytes, held_bytes + more_bytes
 
         async def whole_body() -> Message:
@@ -41,7 +41,7 @@ class Intake:
                 hold(n_bytes := n_bytes + len(pieces[-1]))
                 if not message.get("more_body"):
                     return {"type": "http.request", "body": b"".join(pieces)}
-            raise Problem(400, "the connection closed before the body had arrived")
+            raise Refusal(400, "the connection closed before the body had arrived")
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
@@ -61,8 +61,8 @@ class Intake:
                         unread.append(await whole_body())
                 app = self.app
             except TimeoutError:
-                app = Problem(408, f"the body took over {BODY_SECONDS} seconds to arrive").response(scope["path"])
-            except Problem as problem:
+                app = Refusal(408, f"the body took over {BODY_SECONDS} seconds to arrive").response(scope["path"])
+            except Refusal as problem:
                 app = problem.response(scope["path"])
             await app(scope, replay, send_noting_status)
         finally:

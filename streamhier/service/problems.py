@@ -12,7 +12,7 @@ PROBLEM_TYPE = "application/problem+json"
 SELECTION_FLAG = re.compile(r"--(top-k|threshold|mean-labels|min-precision|optimize|leaves-only|under|exclude|words)\b")
 
 
-class Problem(Exception):
+class Refusal(Exception):
     """A request that gets an error status. `detail` names the cause."""
 
     def __init__(self, status: int, detail: str) -> None:
@@ -20,7 +20,7 @@ class Problem(Exception):
         self.status, self.detail = status, detail
 
     @classmethod
-    def of(cls, error: StreamhierError) -> "Problem":
+    def of(cls, error: StreamhierError) -> "Refusal":
         """Return the problem for one of the library's errors, with flags spelled as a request's fields."""
         detail = SELECTION_FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error))
         if isinstance(error, InputError | SettingsError):

@@ -15,7 +15,7 @@ from streamhier.memory import Limit, trim_heap
 from streamhier.progress import Progress
 from streamhier.service.budget import ModelPlan, ServiceBudget
 from streamhier.service.model import ServedModel
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 from streamhier.service.snapshot import Snapshot
 
 POLL_SECONDS = 1.0
@@ -111,7 +111,7 @@ class Projects:
 
     def __getitem__(self, project_id: str) -> Project:
         if project_id not in self.by_id:
-            raise Problem(404, f"there is no project {quoted(project_id)}. Choose from {', '.join(self.by_id)}")
+            raise Refusal(404, f"there is no project {quoted(project_id)}. Choose from {', '.join(self.by_id)}")
         return self.by_id[project_id]
 
     @property

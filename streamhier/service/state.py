@@ -13,7 +13,7 @@ from streamhier.formats.source import quoted
 from streamhier.service.access import Access
 from streamhier.service.metrics import Metrics
 from streamhier.service.model import ServedModel
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 from streamhier.service.projects import Projects
 from streamhier.service.work import WorkQueue
 
@@ -33,7 +33,7 @@ class Service:
             await asyncio.to_thread(append_decisions, self.feedback_files[project_id], decisions)
         except (OSError, InputError) as error:
             cause = getattr(error, "strerror", None) or error
-            raise Problem(503, f"nothing was saved, as the feedback file cannot be written: {cause}") from None
+            raise Refusal(503, f"nothing was saved, as the feedback file cannot be written: {cause}") from None
         self.metrics.decisions.labels(project_id).inc(len(decisions))
 
 
@@ -45,18 +45,18 @@ async def may_save(request: Request, project_id: str) -> None:
     """Refuse a request that may not save decisions. Every route that saves depends on this."""
     service = service_of(request)
     if service.projects[project_id].id not in service.feedback_files:
-        raise Problem(403, "feedback is off. Start the service with --feedback FILE")
+        raise Refusal(403, "feedback is off. Start the service with --feedback FILE")
     service.access.check_feedback(request.headers)
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Problem(415, "send decisions as application/json")  # which no form on another site can do
+        raise Refusal(415, "send decisions as application/json")  # which no form on another site can do
 
 
 def check_decisions(model: ServedModel, decisions: Sequence[Decision]) -> None:
     if not model.facts.takes_text:
-        raise Problem(400, "this model was trained on numeric documents, and the feedback file holds only texts")
+        raise Refusal(400, "this model was trained on numeric documents, and the feedback file holds only texts")
     for number, decision in enumerate(decisions, 1):
         if not decision.text.strip():
-            raise Problem(400, f"document {number} has no text")
+            raise Refusal(400, f"document {number} has no text")
         for label in decision.labels:
             if not model.vocabulary.has_id(label):
-                raise Problem(400, f"document {number}: the vocabulary has no category with the id {quoted(label)}")
+                raise Refusal(400, f"document {number}: the vocabulary has no category with the id {quoted(label)}")

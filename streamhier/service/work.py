@@ -15,7 +15,7 @@ from streamhier.progress import Progress
 from streamhier.service.budget import MOST_ANSWER_LABELS
 from streamhier.service.metrics import Metrics
 from streamhier.service.model import ServedModel
-from streamhier.service.problems import Problem
+from streamhier.service.problems import Refusal
 from streamhier.service.projects import Project
 from streamhier.sparse import Ranking
 
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Job:
+class RequestJob:
     """One request's work. With a `selection`, its texts are labelled and `answer` gets their ranking too."""
 
     project: Project
@@ -43,7 +43,7 @@ def slice_of(ranking: Ranking, start: int, stop: int) -> Ranking:
     return Ranking(offsets, ranking.categories[first:last], ranking.scores[first:last])
 
 
-def deliver(jobs: list[Job], outcomes: list[Any]) -> None:
+def deliver(jobs: list[RequestJob], outcomes: list[Any]) -> None:
     for job, outcome in zip(jobs, outcomes, strict=True):
         if not job.future.cancelled():
             job.future.set_result(outcome)
@@ -54,7 +54,7 @@ class WorkQueue:
 
     def __init__(self, n_workers: int, metrics: Metrics, progress: Progress) -> None:
         self.metrics, self.progress = metrics, progress
-        self.waiting: deque[Job] = deque()
+        self.waiting: deque[RequestJob] = deque()
         self.changed, self.is_closed = threading.Condition(), False
         self.workers = [threading.Thread(target=self.work, name="streamhier-worker") for _ in range(n_workers)]
         metrics.waiting.set_function(self.waiting.__len__)
@@ -73,7 +73,7 @@ class WorkQueue:
 
     async def run(self, project: Project, answer: Callable[[ServedModel], T]) -> T:
         """Return what `answer` makes of the project's model. The result must not refer to the model."""
-        return await self.submit(Job(project, answer, asyncio.Future()))
+        return await self.submit(RequestJob(project, answer, asyncio.Future()))
 
     async def label(
         self, project: Project, texts: Sequence[str], selection: Selection, answer: Callable[[ServedModel, Ranking], T]
@@ -81,17 +81,17 @@ class WorkQueue:
         """Return what `answer` makes of the texts' labels."""
         n_each = selection.n_candidates(project.facts.n_candidates)
         if len(texts) * n_each > MOST_ANSWER_LABELS:
-            raise Problem(400, f"with this selection, send at most {MOST_ANSWER_LABELS // n_each:,} documents at once")
-        return await self.submit(Job(project, answer, asyncio.Future(), selection, texts, len(texts) * n_each))
+            raise Refusal(400, f"with this selection, send at most {MOST_ANSWER_LABELS // n_each:,} documents at once")
+        return await self.submit(RequestJob(project, answer, asyncio.Future(), selection, texts, len(texts) * n_each))
 
-    async def submit(self, job: Job) -> Any:
+    async def submit(self, job: RequestJob) -> Any:
         with self.changed:
             if len(self.waiting) >= MOST_WAITING:
-                raise Problem(503, f"{MOST_WAITING} requests are waiting already. Try again shortly")
+                raise Refusal(503, f"{MOST_WAITING} requests are waiting already. Try again shortly")
             self.waiting.append(job)
             self.changed.notify()
-        if isinstance(outcome := await job.future, Problem):
-            raise Problem(outcome.status, outcome.detail)
+        if isinstance(outcome := await job.future, Refusal):
+            raise Refusal(outcome.status, outcome.detail)
         return outcome
 
     def work(self) -> None:
@@ -99,13 +99,13 @@ class WorkQueue:
             jobs[0].future.get_loop().call_soon_threadsafe(deliver, jobs, self.outcomes_of(jobs))
             del jobs
 
-    def next_batch(self) -> list[Job]:
+    def next_batch(self) -> list[RequestJob]:
         """Wait for the oldest job, and take with it those that ask the same of the same project."""
         with self.changed:
             self.changed.wait_for(lambda: self.waiting or self.is_closed)
             if not self.waiting or self.waiting[0].selection is None:
                 return [self.waiting.popleft()] if self.waiting else []
-            first, batch, others = self.waiting[0], list[Job](), []
+            first, batch, others = self.waiting[0], list[RequestJob](), []
             n_labels = n_characters = 0
             for job in self.waiting:
                 length = sum(map(len, job.texts))
@@ -119,20 +119,20 @@ class WorkQueue:
             self.waiting.extend(others)
             return batch
 
-    def outcomes_of(self, jobs: list[Job]) -> list[Any]:
-        """Return each job's answer or Problem. One request's bad input never fails the others of its batch."""
+    def outcomes_of(self, jobs: list[RequestJob]) -> list[Any]:
+        """Return each job's answer or Refusal. One request's bad input never fails the others of its batch."""
         try:
             return self.answers_of(jobs)
-        except Problem as error:
-            problem = Problem(error.status, error.detail)  # without the frames that hold the model
+        except Refusal as error:
+            problem = Refusal(error.status, error.detail)  # without the frames that hold the model
         except StreamhierError as error:
-            problem = Problem.of(error)
+            problem = Refusal.of(error)
         except Exception:
             self.progress.warn(f"A request failed:\n{traceback.format_exc()}")
-            problem = Problem(500, "the service failed on this request. Its log has the cause")
+            problem = Refusal(500, "the service failed on this request. Its log has the cause")
         return [problem] if len(jobs) == 1 else [self.outcomes_of([job])[0] for job in jobs]
 
-    def answers_of(self, jobs: list[Job]) -> list[Any]:
+    def answers_of(self, jobs: list[RequestJob]) -> list[Any]:
         project, selection = jobs[0].project, jobs[0].selection
         with project.using() as model:
             if selection is None:

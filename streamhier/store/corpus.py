@@ -94,7 +94,7 @@ class Corpus:
 
     def ids(self, start: int = 0, stop: int | None = None) -> Strings:
         """Return the user's ids of a range of documents. A document without one has the empty string."""
-        return DocumentReader(self).ids(start, self.facts.n_documents if stop is None else stop)
+        return CorpusReader(self).ids(start, self.facts.n_documents if stop is None else stop)
 
     def hashed_positions(self) -> U64:
         return np.arange(1, self.facts.n_documents + 1, dtype=np.uint64) * GOLDEN_RATIO
@@ -132,7 +132,7 @@ class Corpus:
             start = last
 
 
-class DocumentReader:
+class CorpusReader:
     """Reads ranges of a corpus's documents, best in ascending order. Each thread takes one of its own."""
 
     def __init__(self, corpus: Corpus) -> None:

@@ -26,7 +26,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Model:
+class StoredModel:
     """All that prediction needs besides the categories' names."""
 
     settings: Settings
@@ -83,7 +83,7 @@ def read_calibration(group: GroupReader) -> Calibration | None:
     return Calibration(read_network(group), group.facts["thresholds"], cuts, precisions)
 
 
-def write_model(group: GroupWriter, model: Model, feature_ids: U64) -> dict[str, Any]:
+def write_model(group: GroupWriter, model: StoredModel, feature_ids: U64) -> dict[str, Any]:
     """Write all but the taxonomy and the weights, and return the facts that belong in the manifest."""
     write_forest(group, model.forest)
     group.put("features/ids", feature_ids)
@@ -109,8 +109,8 @@ def settings_of(group: GroupReader) -> Settings:
     return resolve_settings(**EARLIER_MEANINGS | group.facts["settings"])
 
 
-def read_model(group: GroupReader) -> Model:
-    return Model(
+def read_model(group: GroupReader) -> StoredModel:
+    return StoredModel(
         settings=settings_of(group),
         forest=read_forest(group),
         tasks=read_tasks(group),

@@ -19,7 +19,7 @@ from streamhier.ingestion.updating.incoming import IncomingDocuments
 from streamhier.kernels.identity import hash_with_labels
 from streamhier.kernels.table import build_slots, find_places
 from streamhier.sparse import I32, U64, Bools, Lists, Strings, owners_of
-from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.store.corpus_parts import IDS, LABELS
 
 DOCUMENT_BYTES = 32  # of an old one: its key and content hash, the new one with that key, its lengths, and marks
@@ -47,7 +47,7 @@ def describe(id_: str, text: str, otherwise: str) -> str:
     return id_ or (quoted(" ".join(text[:200].split())) if text.strip() else otherwise)
 
 
-class Comparison:
+class DocumentChanges:
     """Which new documents are written (`is_written`), and which old ones stay (`is_kept`) or get other labels."""
 
     def __init__(self, corpus: Corpus, taxonomy: Taxonomy, incoming: IncomingDocuments, removals: Strings) -> None:
@@ -71,7 +71,7 @@ class Comparison:
 
     def old_labels(self, is_wanted: Bools) -> Iterator[tuple[slice, Lists]]:
         """Yield ranges of old documents with their labels, but only ranges that have a wanted document."""
-        reader = DocumentReader(self.corpus)
+        reader = CorpusReader(self.corpus)
         for start, stop in self.corpus.pieces(LABELS):
             if is_wanted[start:stop].any():
                 yield slice(start, stop), reader.labels(start, stop)
@@ -103,7 +103,7 @@ class Comparison:
     def leaves_a_label(self) -> bool:
         return bool(self.is_labelled[self.is_kept].any() or self.incoming.is_labelled[self.is_written].any())
 
-    def describe_old(self, reader: DocumentReader, document: int) -> str:
+    def describe_old(self, reader: CorpusReader, document: int) -> str:
         id_, text = reader.ids(document, document + 1)[0], reader.texts(document, document + 1)[0]
         return describe(id_, text, f"number {document + 1:,} of the corpus")
 
@@ -112,7 +112,7 @@ class Comparison:
 
     def changes(self) -> dict[str, Change]:
         def old(is_marked: Bools) -> Change:
-            return Change.of(np.flatnonzero(is_marked), partial(self.describe_old, DocumentReader(self.corpus)))
+            return Change.of(np.flatnonzero(is_marked), partial(self.describe_old, CorpusReader(self.corpus)))
 
         def new(is_marked: Bools) -> Change:
             return Change.of(np.flatnonzero(is_marked), self.describe_new)

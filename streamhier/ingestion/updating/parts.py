@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from streamhier.ingestion.index import IndexWriter
-from streamhier.ingestion.updating.comparison import Comparison
+from streamhier.ingestion.updating.comparison import DocumentChanges
 from streamhier.ingestion.updating.selection import only_lists
 from streamhier.sparse import Lists
 from streamhier.store import corpus_parts
-from streamhier.store.corpus import DocumentReader
+from streamhier.store.corpus import CorpusReader
 from streamhier.store.corpus_parts import IDS, LABELS, ROWS, TEXTS, ListColumn, ListWriter, Part, PartsWriter
 from streamhier.store.generations import GenerationWriter
 
@@ -18,7 +18,7 @@ MERGE_RATIO = 2  # a part joins the next unless it is more than this many times 
 
 
 @dataclass(frozen=True)
-class Run:
+class MergedParts:
     """Neighbouring parts that become one. The new documents count as a part after the last."""
 
     first: int
@@ -26,15 +26,15 @@ class Run:
     n_documents: int
 
 
-def runs_of(sizes: list[int]) -> list[Run]:
+def runs_of(sizes: list[int]) -> list[MergedParts]:
     """Group parts of these sizes, leaving out empty runs.
 
     Afterwards any two neighbours are too large for one part, or the first is much the larger. So there are few
     parts, and a document is rewritten a number of times that grows only with the logarithm of a part's size.
     """
-    runs: list[Run] = []
+    runs: list[MergedParts] = []
     for place, size in enumerate(sizes):
-        run = Run(place, place + 1, size)
+        run = MergedParts(place, place + 1, size)
         while (
             size
             and runs
@@ -42,7 +42,7 @@ def runs_of(sizes: list[int]) -> list[Run]:
             <= min(MERGE_RATIO * run.n_documents, corpus_parts.PART_DOCUMENTS - run.n_documents)
         ):
             before = runs.pop()
-            run = Run(before.first, run.stop, before.n_documents + run.n_documents)
+            run = MergedParts(before.first, run.stop, before.n_documents + run.n_documents)
         if size:
             runs.append(run)
     return runs
@@ -51,9 +51,9 @@ def runs_of(sizes: list[int]) -> list[Run]:
 class PartsUpdate:
     """Writes all documents in order, and gives their labels to the index. The new documents' rows are the caller's."""
 
-    def __init__(self, group: GenerationWriter, comparison: Comparison, index: IndexWriter) -> None:
+    def __init__(self, group: GenerationWriter, comparison: DocumentChanges, index: IndexWriter) -> None:
         self.group, self.comparison, self.index = group, comparison, index
-        self.corpus, self.reader = comparison.corpus, DocumentReader(comparison.corpus)
+        self.corpus, self.reader = comparison.corpus, CorpusReader(comparison.corpus)
         self.next_name = max(part.name for part in self.corpus.parts) + 1
         self.parts: list[Part] = []
 

@@ -21,7 +21,7 @@ from streamhier.ingestion.pipeline import run_pieces
 from streamhier.ingestion.target import Target
 from streamhier.ingestion.updating.categories import UpdatedCategories
 from streamhier.ingestion.updating.changes import Change, CorpusChanges
-from streamhier.ingestion.updating.comparison import DOCUMENT_BYTES, Comparison
+from streamhier.ingestion.updating.comparison import DOCUMENT_BYTES, DocumentChanges
 from streamhier.ingestion.updating.incoming import IncomingDocuments
 from streamhier.ingestion.updating.parts import PartsUpdate
 from streamhier.ingestion.updating.removals import ids_to_remove
@@ -29,7 +29,7 @@ from streamhier.ingestion.updating.request import UpdateRequest
 from streamhier.ingestion.updating.selection import only_lists
 from streamhier.ingestion.vocabulary import CommonestFeatures
 from streamhier.scratch import ScratchFile
-from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.store.corpus_parts import ROWS, facts_of_parts
 from streamhier.store.generations import GenerationWriter, next_generation
 
@@ -66,7 +66,7 @@ class CorpusUpdate:
         target.progress.start("Comparing with the corpus")
         numbers = self.categories.finish()
         self.incoming.identify(self.categories.taxonomy, numbers)
-        self.comparison = Comparison(corpus, self.categories.taxonomy, self.incoming, removals)
+        self.comparison = DocumentChanges(corpus, self.categories.taxonomy, self.incoming, removals)
         self.feature_changes: dict[str, Change] = {}
 
     def check_kind(self, is_numeric: bool, name: str) -> None:
@@ -113,7 +113,7 @@ class CorpusUpdate:
     def features_left(self) -> FeatureTable:
         """Return the corpus's features, counted over the documents that stay."""
         corpus, is_kept = self.corpus, self.comparison.is_kept
-        counts, reader = corpus.group.get("features/document_counts"), DocumentReader(corpus)
+        counts, reader = corpus.group.get("features/document_counts"), CorpusReader(corpus)
         for start, stop in () if is_kept.all() else corpus.pieces(ROWS):
             if not is_kept[start:stop].all():
                 np.subtract.at(counts, only_lists(~is_kept[start:stop], *reader.rows(start, stop))[1], np.int32(1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from streamhier.sparse import I32, Lists, chosen_spans, offsets_of
-from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusReader
 
 PIECE_SIZE = 1 << 18  # non-zeros and rows read at a time
 
@@ -25,7 +25,7 @@ class Pieces:
 
     def labels_of(self, documents: I32) -> Lists:
         """Return the labels of these ascending documents."""
-        reader, counts, labels = DocumentReader(self.corpus), [np.empty(0, np.int64)], [np.empty(0, np.int32)]
+        reader, counts, labels = CorpusReader(self.corpus), [np.empty(0, np.int64)], [np.empty(0, np.int32)]
         for start, stop, chosen in self.of(documents):
             piece = reader.labels(start, stop)
             offsets, places = chosen_spans(piece.offsets, chosen - start)
@@ -35,7 +35,7 @@ class Pieces:
 
     def feature_counts(self, without: I32) -> I32:
         """Return, for each of the corpus's features, how many documents have it besides these ascending ones."""
-        counts, reader = self.corpus.group.get("features/document_counts"), DocumentReader(self.corpus)
+        counts, reader = self.corpus.group.get("features/document_counts"), CorpusReader(self.corpus)
         for start, stop, chosen in self.of(without):
             rows = reader.rows(start, stop)
             np.subtract.at(counts, rows.features[chosen_spans(rows.offsets, chosen - start)[1]], np.int32(1))

@@ -10,7 +10,7 @@ from streamhier.config import Settings
 from streamhier.features.space import FeatureSpace
 from streamhier.kernels.rows import copy_rows
 from streamhier.sparse import I32, Rows, offsets_of
-from streamhier.store.corpus import Corpus, DocumentReader
+from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.training.documents.pieces import Pieces
 from streamhier.training.documents.roles import Roles
 
@@ -42,7 +42,7 @@ class TrainingRows:
         space = FeatureSpace.fit(corpus.facts.text, corpus.group.get("features/ids"), counts, n_fitted, settings)
         return cls(pieces, space, keeps_all)
 
-    def fill(self, reader: DocumentReader, documents: I32, rows: Rows) -> None:
+    def fill(self, reader: CorpusReader, documents: I32, rows: Rows) -> None:
         """Read these documents into the places that `rows.offsets` gives."""
         done = 0
         for start, stop, chosen in self.pieces.of(documents):
@@ -57,7 +57,7 @@ class TrainingRows:
 
     def stream(self, documents: I32) -> Iterator[Rows]:
         """Yield the rows of ascending documents, a piece at a time."""
-        reader = DocumentReader(self.corpus)
+        reader = CorpusReader(self.corpus)
         for _, _, chosen in self.pieces.of(documents):
             rows = self.empty_rows(chosen)
             self.fill(reader, chosen, rows)
@@ -78,7 +78,7 @@ class TrainingRows:
         bounds = np.linspace(0, len(documents), n_readers + 1).astype(int)
 
         def fill_part(start: int, stop: int) -> None:
-            self.fill(DocumentReader(self.corpus), documents[start:stop], rows._replace(offsets=rows.offsets[start:]))
+            self.fill(CorpusReader(self.corpus), documents[start:stop], rows._replace(offsets=rows.offsets[start:]))
 
         with ThreadPoolExecutor(n_readers) as threads:
             list(threads.map(fill_part, bounds[:-1], bounds[1:]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamhier.evidence.budget import KINDS, most_candidates
 from streamhier.evidence.network import fitted_network, logits_of_packed, packed, rescaled
-from streamhier.evidence.source import Batch
+from streamhier.evidence.source import Queries
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.ranker import Ranker, likeliest
@@ -28,7 +28,7 @@ class Described(NamedTuple):
     inputs: I16  # packed, with a row for each candidate
 
 
-def described(ranker: Ranker, batch: Batch) -> list[Described]:
+def described(ranker: Ranker, batch: Queries) -> list[Described]:
     return [Described(candidates, packed(inputs)) for candidates, inputs in ranker.examine(batch)]
 
 

@@ -9,8 +9,8 @@ from streamhier.evidence.budget import Kind, kinds_for
 from streamhier.evidence.sources import fit_sources
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.sparse import I32, Bools, Lists, Rows, Strings, chosen_spans, offsets_of, spans_within
-from streamhier.store.corpus import DocumentReader
-from streamhier.store.model import Model
+from streamhier.store.corpus import CorpusReader
+from streamhier.store.model import StoredModel
 from streamhier.training.context import Context
 from streamhier.training.documents.postings import LabelDocuments
 from streamhier.training.layout.centroids import label_centroids
@@ -50,14 +50,14 @@ class CorpusExamples:
         return (rows.load(chosen, 1).rows for _, _, chosen in self.pieces.of(documents))
 
     def texts(self, documents: I32) -> Iterator[Strings]:
-        reader, offsets = DocumentReader(self.context.corpus), offsets_of(self.context.corpus.text_lengths())
+        reader, offsets = CorpusReader(self.context.corpus), offsets_of(self.context.corpus.text_lengths())
         for start, stop in spans_within(offsets, PIECE_BYTES):
             chosen = documents[slice(*np.searchsorted(documents, np.array([start, stop], np.int32)))]
             if len(chosen):
                 yield chosen_strings(reader.texts(int(chosen[0]), int(chosen[-1]) + 1), chosen - chosen[0])
 
     def ids(self, documents: I32) -> Strings:
-        reader = DocumentReader(self.context.corpus)
+        reader = CorpusReader(self.context.corpus)
         parts = []
         for start, stop, chosen in self.pieces.of(documents):
             ids = reader.ids(start, stop)
@@ -85,7 +85,7 @@ def kinds_of(context: Context) -> list[Kind]:
     return kinds_for(context.settings, context.corpus.facts.text is not None and context.corpus.has_texts)
 
 
-def with_current_evidence(context: Context, model: Model) -> Model:
+def with_current_evidence(context: Context, model: StoredModel) -> StoredModel:
     """Return the model with its sources fitted anew on the context's corpus, and its calibration as it is."""
     kinds = [kind for kind in kinds_of(context) if kind.name in model.evidence]
     if not kinds:

@@ -10,7 +10,7 @@ from streamhier.progress import Progress
 from streamhier.store.generations import GenerationWriter
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
-from streamhier.store.model import Model, write_model
+from streamhier.store.model import StoredModel, write_model
 from streamhier.store.segments import open_segment, task_records
 from streamhier.store.weights import tasks_of, weights_in
 from streamhier.training.budget import n_candidates_for
@@ -22,10 +22,10 @@ from streamhier.training.workfolder import WorkFolder
 
 def fitted_model(
     context: Context, layout: GroupReader, segments: list[GroupReader], progress: Progress
-) -> tuple[Model, dict[str, Any]]:
+) -> tuple[StoredModel, dict[str, Any]]:
     """Return the model and the facts about its fitting. Writes nothing."""
     started, records = time.perf_counter(), task_records([segment.get("tasks") for segment in segments])
-    model = Model(
+    model = StoredModel(
         context.settings,
         context.forest,
         tasks_of(context.plan.nodes, records),

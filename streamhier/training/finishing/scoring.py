@@ -22,7 +22,7 @@ from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.progress import Progress
 from streamhier.sparse import I32, Bools, Rows, Strings, offsets_of, only_items, owners_of, spans_within
 from streamhier.store.group import GroupReader
-from streamhier.store.model import Arrays, Model
+from streamhier.store.model import Arrays, StoredModel
 from streamhier.store.segments import held_outputs
 from streamhier.training.budget import NONZERO_BYTES
 from streamhier.training.context import Context
@@ -39,7 +39,7 @@ UNUSED_SHARE = 0.1  # a vocabulary is open if it has this many unused categories
 class Rankers:
     """As many rankers as the threads and the memory allow. How documents are dealt to them changes no result."""
 
-    def __init__(self, context: Context, model: Model, examples: CorpusExamples, is_allowed: Bools) -> None:
+    def __init__(self, context: Context, model: StoredModel, examples: CorpusExamples, is_allowed: Bools) -> None:
         self.rows, self.examples, budget, offsets = context.rows, examples, context.budget, model.tasks.offsets
         each = searcher_bytes(len(model.idf), len(model.document_counts), int(np.diff(offsets).max(initial=0)))
         each += budget.examining_bytes
@@ -98,7 +98,7 @@ def allowed_when_held(taxonomy: Taxonomy, all_counts: I32, seen_counts: I32, see
 
 
 def gather_held(
-    context: Context, model: Model, segments: list[GroupReader], taxonomy: Taxonomy
+    context: Context, model: StoredModel, segments: list[GroupReader], taxonomy: Taxonomy
 ) -> tuple[Candidates, dict[str, Arrays], I32]:
     """Return the held-out documents' candidates, each from sources that were fitted without its fold.
 
@@ -121,8 +121,8 @@ def gather_held(
 
 
 def fit_and_score(
-    context: Context, model: Model, segments: list[GroupReader], progress: Progress
-) -> tuple[Model, dict[str, float] | None]:
+    context: Context, model: StoredModel, segments: list[GroupReader], progress: Progress
+) -> tuple[StoredModel, dict[str, float] | None]:
     """Return the model with its evidence and decision rule, and its measures on what `--holdout` left out."""
     held, left_out, kinds = context.roles.held, context.roles.left_out, kinds_of(context)
     if model.settings.rule != "calibrated" and not len(left_out):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.sparse import I32, I64, LANES, U64, Bools, offsets_of
-from streamhier.store.model import Model
+from streamhier.store.model import StoredModel
 from streamhier.training.finishing.commit import History
 from streamhier.training.planning.fingerprints import lane_digests, task_fingerprints
 from streamhier.training.planning.plan import TASK_COST, groups_of
@@ -39,7 +39,7 @@ def cheapest(is_wanted: Bools, costs: np.ndarray) -> Bools:
 
 
 def task_changes(
-    old: Model,
+    old: StoredModel,
     before: History,
     new: EditedForest,
     digests: U64,

@@ -5,7 +5,7 @@ import numpy as np
 from streamhier.kernels.clusters import first_documents
 from streamhier.prediction.search import Searcher, graph_of, rule_of
 from streamhier.sparse import I32, I32Matrix, Lists, offsets_of, only_items, owners_of, spans_within
-from streamhier.store.model import Model
+from streamhier.store.model import StoredModel
 from streamhier.training.documents.postings import LabelDocuments
 from streamhier.training.documents.rows import TrainingRows
 from streamhier.training.updating.forest import parents_in
@@ -17,7 +17,7 @@ DOCUMENT_SIZE = 64  # what a document's votes count for, in non-zeros
 UPPER_WEIGHT = 1e-3  # of a vote for a node that has inner nodes too, and so costs more to solve
 
 
-def homes_for(labels: I32, model: Model, rows: TrainingRows, labelled: LabelDocuments) -> I32Matrix:
+def homes_for(labels: I32, model: StoredModel, rows: TrainingRows, labelled: LabelDocuments) -> I32Matrix:
     """Return, for each of the model's trees and each new label, the node that is to be its parent."""
     forest = model.forest
     homes = np.empty((len(forest.roots), len(labels)), np.int32)
@@ -39,7 +39,7 @@ def homes_for(labels: I32, model: Model, rows: TrainingRows, labelled: LabelDocu
     return homes
 
 
-def best_leaves(model: Model, rows: TrainingRows, documents: I32) -> tuple[np.ndarray, np.ndarray]:
+def best_leaves(model: StoredModel, rows: TrainingRows, documents: I32) -> tuple[np.ndarray, np.ndarray]:
     """Return the leaves that each tree gives each document, and their scores. Too few are filled up, with score 0."""
     shape = len(model.forest.roots), len(documents), N_VOTES
     leaves, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)

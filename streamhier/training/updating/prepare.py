@@ -11,7 +11,7 @@ from streamhier.sparse import I32, LANES, U64
 from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader
 from streamhier.store.manifest import digest_of
-from streamhier.store.model import Model, read_model
+from streamhier.store.model import StoredModel, read_model
 from streamhier.training.budget import NONZERO_BYTES, TrainingBudget
 from streamhier.training.context import Context
 from streamhier.training.documents.pieces import Pieces
@@ -48,7 +48,7 @@ def places_among(nodes: I32, plan: Plan) -> np.ndarray:
     return order[np.searchsorted(nodes[order], plan.nodes)] + plan.groups
 
 
-def extended_rows(corpus: Corpus, store: GroupReader, old: Model) -> TrainingRows:
+def extended_rows(corpus: Corpus, store: GroupReader, old: StoredModel) -> TrainingRows:
     """Return the corpus's rows in the model's feature space, with the features appended that it lacks."""
     ids, counts = corpus.group.get("features/ids"), corpus.group.get("features/document_counts")
     space = FeatureSpace.of_model(store, old)
@@ -56,7 +56,7 @@ def extended_rows(corpus: Corpus, store: GroupReader, old: Model) -> TrainingRow
 
 
 def forest_for_labels(
-    old: Model, keys: U64, rows: TrainingRows, labelled: LabelDocuments
+    old: StoredModel, keys: U64, rows: TrainingRows, labelled: LabelDocuments
 ) -> tuple[EditedForest, Arrivals]:
     """Return the forest with a leaf for each of the corpus's labels, and the documents that are new to those."""
     corpus, counts = rows.corpus, labelled.document_counts()
