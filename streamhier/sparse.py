@@ -22,6 +22,7 @@ F64 = Annotated[NDArray[np.float64], "float64[::1]"]
 I32Matrix = Annotated[NDArray[np.int32], "int32[:, ::1]"]
 F32Matrix = Annotated[NDArray[np.float32], "float32[:, ::1]"]
 F64Matrix = Annotated[NDArray[np.float64], "float64[:, ::1]"]
+Vectors = Annotated[NDArray[np.int8], "int8[:, ::1]"]  # a direction in each row, on a scale of its own
 
 LANES = 16  # sibling edges solved together: their weights for one feature fill a cache line
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from streamhier.api.encoding import chosen_encoder, finish_encoding
 from streamhier.errors import InputError, StoreError
 from streamhier.formats.options import Reading, text_settings
 from streamhier.ingestion.budget import IngestBudget
@@ -65,6 +66,7 @@ def ingest(
     terms: str | None = None,
     word_pairs: bool = False,
     max_features: int | None = None,
+    embedding: PathLike | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
     overwrite: bool = False,
@@ -88,6 +90,7 @@ def ingest(
 
         seen = preview_files(inputs, IngestBudget(limit), progress)
         return summary_of({one.name: 0 for one in fields(IngestSummary)} | seen)
+    encoder = None if embedding is None else chosen_encoder(embedding, limit, progress)
     fingerprint = inputs.fingerprint()
     with sole_writer(location):
         found = finished_store(location, "corpus", overwrite)
@@ -96,19 +99,24 @@ def ingest(
                 fingerprint = inputs.fingerprint(text_settings(word_pairs, max_features, "words"))
             if fingerprint is None or found.facts["fingerprint"] != fingerprint:
                 raise in_the_way(location, ", made from other inputs or options" if fingerprint else "")
+            if (found.facts.get("embedding") or {}).get("digest") != (encoder and encoder.digest):
+                raise in_the_way(location, ", made with another choice of --embedding")
             try:
                 found.verify()
             except StoreError as error:
                 raise StoreError(f"{error}. To replace it, pass --overwrite") from None
-            return summary_of(found.facts, was_up_to_date=True)
+            found.close()
+            return summary_of(found.facts, was_up_to_date=not finish_encoding(location, limit, n_threads, progress))
         if found is not None:
             found.close()  # an open reader would keep the old corpus on disk
         precompile("streamhier.ingestion.files", limit, progress)
         from streamhier.ingestion.files import ingest_files
 
         scratch = Path(scratch_dir) if scratch_dir else location.folder
-        target = Target(location, limit, n_threads, scratch, progress, fingerprint)
-        return summary_of(ingest_files(inputs, target))
+        target = Target(location, limit, n_threads, scratch, progress, fingerprint, encoder)
+        facts = ingest_files(inputs, target)
+        finish_encoding(location, limit, n_threads, progress)
+        return summary_of(facts)
 
 
 def label_lists(labels: Any) -> Iterable[Any]:
@@ -136,6 +144,7 @@ def ingest_data(
     terms: str | None = None,
     word_pairs: bool = False,
     max_features: int | None = None,
+    embedding: PathLike | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
     overwrite: bool = False,
@@ -154,6 +163,7 @@ def ingest_data(
     if isinstance(documents, str | bytes | os.PathLike):
         raise InputError("the documents are a single string. Pass a list of texts, or call ingest to read files")
     pairs = os.fspath(hierarchy) if isinstance(hierarchy, os.PathLike) else hierarchy
+    encoder = None if embedding is None else chosen_encoder(embedding, limit, progress)
     with sole_writer(location):
         if (found := finished_store(location, "corpus", overwrite)) is not None:
             found.close()
@@ -163,5 +173,7 @@ def ingest_data(
         from streamhier.ingestion.arrays import ingest_arrays
 
         scratch = Path(scratch_dir) if scratch_dir else location.folder
-        target = Target(location, limit, n_threads, scratch, progress, None)
-        return summary_of(ingest_arrays(documents, label_lists(labels), pairs, names or {}, text, target, ids))
+        target = Target(location, limit, n_threads, scratch, progress, None, encoder)
+        facts = ingest_arrays(documents, label_lists(labels), pairs, names or {}, text, target, ids)
+        finish_encoding(location, limit, n_threads, progress)
+        return summary_of(facts)

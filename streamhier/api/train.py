@@ -16,6 +16,7 @@ from streamhier.store.corpus import Corpus
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.replace import sole_writer
+from streamhier.store.vectors import check_vectors
 from streamhier.training.budget import TrainingBudget
 from streamhier.training.recipe import Recipe
 from streamhier.training.summary import ModelSummary, PlanSummary
@@ -48,6 +49,7 @@ def train(
     if scheduler is not None and chosen.cascade:
         raise SettingsError("cascaded training does not run on a cluster. Drop --scheduler, or set cascade = false")
     opened, location = Corpus(corpus), Location.of(model)
+    check_vectors(opened.group)
     asked = None if mem_limit is None else parse_size(mem_limit)
     with cluster_at(scheduler, threads, progress) as cluster, ExitStack() as lock:
         limit = cluster.limit(mem_limit) if cluster else Limit.resolve(mem_limit, progress)

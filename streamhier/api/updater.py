@@ -3,6 +3,7 @@
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
+from streamhier.api.encoding import encoder_of, finish_encoding
 from streamhier.api.train import StrPath, budget_for, scratch_folder, train_locally
 from streamhier.config import Settings
 from streamhier.errors import StoreError
@@ -90,6 +91,9 @@ class Updater(ExitStack):
     def apply(self, request: UpdateRequest) -> UpdateSummary:
         with closing(GroupReader(self.model)) as model:  # refused now, and not after the corpus has changed
             budget_for(Corpus(self.corpus), settings_of(model), self.limit)
+        with closing(GroupReader(self.corpus)) as corpus:
+            if corpus.facts.get("embedding"):
+                encoder_of(corpus, self.limit, self.n_threads)
         if was_behind := self.is_behind():
             self.progress.note(f"{self.model} lacks the last update of {self.corpus}: that comes first.")
             if not self.dry_run:
@@ -106,6 +110,7 @@ class Updater(ExitStack):
         return self.summary_of(changes, changes.has_changed or was_behind)
 
     def update_model(self) -> None:
+        finish_encoding(self.corpus, self.limit, self.n_threads, self.progress)
         corpus, store = Corpus(self.corpus), GroupReader(self.model, "model")
         settings, old = settings_of(store), Recipe.from_facts(store.facts["recipe"])
         obstacle = obstacle_to_updating(settings) if "history/node_keys" in store else "format 1"

@@ -49,6 +49,9 @@ def other_evidence(explanation: Explanation) -> Iterator[str]:
         yield f"Similar training documents with this label: {', '.join(named)}"
     if explanation.likeness is not None:
         yield f"Likeness to the sum of its training documents: {explanation.likeness:.2f}"
+    if explanation.meaning:
+        cosines = (f"{cosine:.2f} to its {what}" for what, cosine in explanation.meaning.items())
+        yield f"Likeness in meaning: {', '.join(cosines)}"
     if explanation.related:
         yield f"Often given with: {'; '.join(explanation.related)}"
 

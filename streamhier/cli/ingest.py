@@ -48,6 +48,14 @@ def ingest(
         int | None,
         Option(metavar="N", help=f"Keep the N terms that most documents have. [default: {DEFAULT_MAX_FEATURES}]"),
     ] = None,
+    embedding: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL",
+            help="Encode the texts with this sentence encoder, a name on the Hugging Face hub or a folder. "
+            "More accurate, and far slower. Needs the extra embeddings.",
+        ),
+    ] = None,
     reading: Reading | None = None,
     mem_limit: MemLimitOption = None,
     threads: ThreadsOption = None,
@@ -68,6 +76,7 @@ def ingest(
             terms=terms,
             word_pairs=word_pairs,
             max_features=max_features,
+            embedding=embedding,
             mem_limit=mem_limit,
             threads=threads,
             overwrite=overwrite,

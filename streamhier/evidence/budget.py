@@ -19,6 +19,7 @@ SPARSE_VALUE_BYTES = 8
 MOST_NEIGHBOURS = 2_000_000  # of a larger corpus, the last documents are kept
 MOST_POSTINGS = 20_000_000
 MOST_COMPANIONS = 16  # kept for each label
+MOST_VECTORS = 400_000  # of documents in a model; the earlier ones of a larger corpus count only in the centroids
 N_TREE_INPUTS = 13
 
 
@@ -64,6 +65,14 @@ def relative_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
     return Memory(companions, labels_both_ways)
 
 
+def embedding_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
+    width, n_kept = (facts.embedding or {})["n_dimensions"], min(facts.n_documents, MOST_VECTORS)
+    vector, labels = width + 12, 4 * facts.n_labels + 8 * facts.n_documents  # a vector has an id, a place and a scale
+    indexes = vector * (facts.n_categories + facts.n_leaves + n_kept) + 4 * facts.n_categories + 2 * MB
+    unsorted, sums = (vector + 40) * max(2 * facts.n_categories, n_kept), 5 * width * facts.n_leaves + 4 * labels
+    return Memory(indexes + labels, max(unsorted, sums) + 60_000 * width)
+
+
 class Kind(NamedTuple):
     """A source besides the trees. Its name is that of its setting, and of its folder in a model."""
 
@@ -78,12 +87,14 @@ CENTROIDS = Kind("centroids", 2, 0, centroid_memory)
 NAMES = Kind("names", 34, 24, name_memory, reads_text=True)
 NEIGHBOURS = Kind("neighbours", 10, 16, neighbour_memory)
 RELATIVES = Kind("relatives", 11, 8, relative_memory)
-KINDS = CENTROIDS, NAMES, NEIGHBOURS, RELATIVES
+EMBEDDINGS = Kind("embeddings", 18, 24, embedding_memory)  # it has no setting: a corpus with vectors calls for it
+KINDS = CENTROIDS, NAMES, NEIGHBOURS, RELATIVES, EMBEDDINGS
 
 
-def kinds_for(settings: "Settings", is_text: bool) -> list[Kind]:
+def kinds_for(settings: "Settings", is_text: bool, has_vectors: bool = False) -> list[Kind]:
     """Return the sources that a model with these settings has. Only the rule `calibrated` can weigh any."""
-    wanted = (kind for kind in KINDS if settings.rule == "calibrated" and getattr(settings, kind.name))
+    is_set = vars(settings) | {EMBEDDINGS.name: has_vectors}
+    wanted = (kind for kind in KINDS if settings.rule == "calibrated" and is_set[kind.name])
     return [kind for kind in wanted if is_text or not kind.reads_text]
 
 

@@ -8,13 +8,15 @@ import numpy as np
 
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.descent import Best
-from streamhier.sparse import F32, I32, Bools, F32Matrix, I32Matrix, Lists, Rows, Strings
+from streamhier.sparse import F32, I32, Bools, F32Matrix, I32Matrix, Lists, Rows, Strings, Vectors
+from streamhier.store.group import GroupReader
 from streamhier.store.model import Arrays
 
 
 class Examples(Protocol):
     """The labelled documents that a source is fitted on. It is never asked about one of them."""
 
+    store: GroupReader  # the corpus
     taxonomy: Taxonomy
     documents: I32  # ascending numbers in the corpus
     document_counts: I32  # for each category, the documents that it labels
@@ -69,6 +71,7 @@ class Queries(NamedTuple):
     merged: Best  # the leaves' categories, by their mean score over the trees
     is_allowed: Bools  # for each category, whether it may be proposed
     zeros: Zeros
+    vectors: Vectors | None = None  # from the corpus's encoder, if they are known already
 
 
 class SourceFindings(NamedTuple):
@@ -97,6 +100,9 @@ class Source:
         """Return what `fit` would, given its arrays for other documents of the same corpus, which may be changed."""
         arrays.clear()
         return cls.fit(examples)
+
+    def prepare(self) -> None:
+        """Open what it needs for new documents besides its arrays, before any thread examines one."""
 
     def examine(self, batch: Queries) -> SourceFindings:
         raise NotImplementedError

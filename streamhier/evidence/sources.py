@@ -6,6 +6,7 @@ import numpy as np
 
 from streamhier.evidence.budget import LONGEST_TEXT, SLICE_BYTES, Kind, slice_documents
 from streamhier.evidence.centroids import Centroids
+from streamhier.evidence.embeddings import Embeddings
 from streamhier.evidence.names import NameMatches
 from streamhier.evidence.neighbours import Neighbours
 from streamhier.evidence.network import aligned
@@ -23,6 +24,7 @@ SOURCES: dict[str, type[Source]] = {
     "names": NameMatches,
     "neighbours": Neighbours,
     "relatives": Relatives,
+    "embeddings": Embeddings,
 }
 
 
@@ -48,6 +50,7 @@ def slices_of(batch: Queries) -> Iterator[Queries]:
         yield batch._replace(
             rows=batch.rows._replace(offsets=batch.rows.offsets[start : stop + 1]),
             texts=None if texts is None else Strings(texts.offsets[start : stop + 1], texts.data),
+            vectors=None if batch.vectors is None else batch.vectors[start:stop],
             leaves=Leaves._make(part[start:stop] for part in batch.leaves),
             merged=Best._make(part[start:stop] for part in batch.merged),
         )

@@ -72,6 +72,8 @@ class CorpusWriter(ExitStack):
         self, target: Target, categories: Categories, text: dict[str, Any] | None, budget: IngestBudget
     ) -> None:
         super().__init__()
+        if target.encoder and text is None:
+            raise InputError("--embedding needs raw text, and these documents are numeric")
         self.target, self.categories, self.text, self.budget = target, categories, text, budget
         self.n_documents = self.n_labels = 0
         self.features: AllFeatures | CommonestFeatures
@@ -115,6 +117,8 @@ class CorpusWriter(ExitStack):
             self.target.progress.warn(warning)
         facts |= self.finish_labels(may_be_numeric) | facts_of_parts(self.parts.finish())
         facts |= {"text": self.text, "fingerprint": self.target.fingerprint}
+        if self.target.encoder:
+            facts["embedding"] = vars(self.target.encoder)
         self.group.commit("corpus", facts)
         return facts
 

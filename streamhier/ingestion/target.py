@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from streamhier.encoder.record import EncoderRecord
 from streamhier.memory import Limit
 from streamhier.progress import Progress
 from streamhier.store.location import Location
@@ -16,3 +17,4 @@ class Target:
     scratch_dir: Path | None
     progress: Progress
     fingerprint: str | None  # of the inputs and options, if they can be read again
+    encoder: EncoderRecord | None = None  # which is to encode a new corpus

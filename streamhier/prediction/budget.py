@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from streamhier.encoder.record import EncoderRecord
 from streamhier.errors import MemoryLimitError
 from streamhier.evidence.budget import KINDS, examining_bytes
 from streamhier.memory import MB, Limit, format_size
@@ -41,13 +42,21 @@ def searcher_bytes(n_features: int, n_categories: int, largest_task: int) -> int
     return row_of_feature + zeros + table + window + CHUNKS_BYTES
 
 
+def encoder_bytes(model: GroupReader) -> tuple[int, int]:
+    """Return what a model's encoder holds, and what it needs for each thread."""
+    if "embeddings/encoder" not in model:
+        return 0, 0
+    record = EncoderRecord.from_array(model.get("embeddings/encoder"))
+    return record.resident_bytes + 2 * model.n_bytes("embeddings/neighbours_ids"), record.thread_bytes
+
+
 def resident_bytes(model: GroupReader) -> int:
     """Return what an open model holds, besides its weights and its threads' buffers."""
     facts, stored = model.facts, ("taxonomy", "taxonomy", "forest", *sources_in(model))  # names may be held twice
     tables = (
         NODE_BYTES * facts["n_nodes"] + FEATURE_BYTES * facts["n_features"] + CATEGORY_BYTES * facts["n_categories"]
     )
-    return tables + sum(model.n_bytes(f"{folder}/") for folder in stored)
+    return tables + encoder_bytes(model)[0] + sum(model.n_bytes(f"{folder}/") for folder in stored)
 
 
 def thread_bytes(model: GroupReader) -> int:
@@ -55,7 +64,7 @@ def thread_bytes(model: GroupReader) -> int:
     facts, kinds = model.facts, [kind for kind in KINDS if kind.name in sources_in(model)]
     word_states = 3 * model.n_bytes("names/lexicon_hashes")  # six 32-bit numbers for each word of a name
     searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"])
-    return searcher + word_states + examining_bytes(kinds)
+    return searcher + word_states + examining_bytes(kinds) + encoder_bytes(model)[1]
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ class Trace:
         return Explanation(
             *self.labeller.spelling(category), self.scores.get(category), explainer.paths.path_of(category),
             self.heaviest(totals), routes, reasons.match(category), reasons.neighbours(category),
-            reasons.likeness(category), reasons.related(category),
+            reasons.likeness(category), reasons.related(category), reasons.meaning(category),
         )  # fmt: skip
 
     def amounts_by_word(self, edge: Edge) -> F64:

@@ -33,6 +33,8 @@ class Predictor:
         self.graph = graph_of(self.model, None)
         self.loaded = LoadedWeights.of(self.model, budget.n_threads) if budget.loads_weights else None
         self.evidence = Evidence(self.model)
+        for source in self.evidence.sources.values():
+            source.prepare()
         self.allowed = lru_cache(N_SCOPES)(partial(allowed_by, self.model, self.evidence, self.taxonomy, self.graph))
         self.own = threading.local()
 

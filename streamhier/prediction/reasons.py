@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamhier.evidence.centroids import Centroids
+from streamhier.evidence.embeddings import Embeddings
 from streamhier.evidence.names import NameMatches
 from streamhier.evidence.neighbours import Neighbours
 from streamhier.evidence.relatives import Relatives
@@ -20,6 +21,8 @@ class Reasons:
     def __init__(self, predictor: Predictor, batch: Queries) -> None:
         self.taxonomy, self.batch = predictor.taxonomy, batch
         self.sources = predictor.evidence.sources if predictor.evidence.network else {}
+        encoded = self.sources.get("embeddings")
+        self.queries = encoded.queries_of(batch) if isinstance(encoded, Embeddings) else None
 
     def match(self, category: int) -> NameMatch | None:
         source, texts = self.sources.get("names"), self.batch.texts
@@ -42,6 +45,10 @@ class Reasons:
     def likeness(self, category: int) -> float | None:
         source = self.sources.get("centroids")
         return source.cosine(self.batch.rows, category) if isinstance(source, Centroids) else None
+
+    def meaning(self, category: int) -> dict[str, float]:
+        source = self.sources.get("embeddings")
+        return source.likeness(self.queries, category) if isinstance(source, Embeddings) and self.queries else {}
 
     def related(self, category: int) -> list[str]:
         source = self.sources.get("relatives")

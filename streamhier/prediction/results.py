@@ -68,3 +68,4 @@ class Explanation:
     neighbours: list[Neighbour] = field(default_factory=list)  # the nearest first
     likeness: float | None = None  # the cosine to the label's centroid
     related: list[str] = field(default_factory=list)  # the names of likely labels that this one occurs with
+    meaning: dict[str, float] = field(default_factory=dict)  # the encoder's cosines to its `names` and `documents`

@@ -37,6 +37,7 @@ class CorpusFacts:
     n_labels: int  # summed over documents
     numeric_ids: bool
     text: dict[str, Any] | None  # how raw text became features; None for numeric input
+    embedding: dict[str, Any] | None = None  # the record of its encoder
 
 
 class Corpus:
@@ -47,7 +48,8 @@ class Corpus:
 
     def __init__(self, store: str | os.PathLike[str] | Location) -> None:
         self.group = GroupReader(store, "corpus")
-        self.facts = CorpusFacts(**{field.name: self.group.facts[field.name] for field in fields(CorpusFacts)})
+        stored = {"embedding": None} | self.group.facts
+        self.facts = CorpusFacts(**{field.name: stored[field.name] for field in fields(CorpusFacts)})
         self.parts = [Part(**entry) for entry in self.group.facts.get("parts", ())]
         self.prefixes = [prefix_of(part.name) for part in self.parts] or ["documents/"]
         self.bounds = [0, *accumulate([part.n_documents for part in self.parts] or [self.facts.n_documents])]

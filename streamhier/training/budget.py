@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamhier.config import Settings
+from streamhier.encoder.record import LIBRARY_BYTES
 from streamhier.evidence import budget as evidence
 from streamhier.memory import BASE_BYTES, COMPILE_BYTES, MB, Limit
 from streamhier.prediction.budget import searcher_bytes
@@ -93,7 +94,8 @@ class TrainingBudget:
             forest += GIVEN_CATEGORY_BYTES * facts.n_categories + ID_BYTES * facts.n_edges
         if self.settings.cascade:  # a second index and a second plan
             forest += forest + SENT_EDGE_BYTES * facts.n_edges
-        return BASE_BYTES + SPACE_FEATURE_BYTES * facts.n_features + ROLE_BYTES * facts.n_documents + forest
+        libraries = BASE_BYTES + (LIBRARY_BYTES if facts.embedding else 0)  # an update runs the encoder first
+        return libraries + SPACE_FEATURE_BYTES * facts.n_features + ROLE_BYTES * facts.n_documents + forest
 
     @property
     def working_bytes(self) -> int:
@@ -147,7 +149,7 @@ class TrainingBudget:
 
     @property
     def kinds(self) -> list[evidence.Kind]:
-        return evidence.kinds_for(self.settings, self.facts.text is not None)
+        return evidence.kinds_for(self.settings, self.facts.text is not None, self.facts.embedding is not None)
 
     @property
     def most_candidates(self) -> int:

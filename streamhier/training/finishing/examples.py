@@ -34,6 +34,7 @@ class CorpusExamples:
 
     def __init__(self, context: Context, taxonomy: Taxonomy, without: I32) -> None:
         self.context, self.taxonomy, self.pieces = context, taxonomy, context.rows.pieces
+        self.store = context.corpus.group
         self.is_member: Bools = context.roles.is_trained
         self.is_member[without] = False
         self.documents = np.flatnonzero(self.is_member).astype(np.int32)
@@ -82,7 +83,7 @@ class CorpusExamples:
 
 
 def kinds_of(context: Context) -> list[Kind]:
-    return kinds_for(context.settings, context.corpus.facts.text is not None and context.corpus.has_texts)
+    return kinds_for(context.settings, context.corpus.has_texts, context.corpus.facts.embedding is not None)
 
 
 def with_current_evidence(context: Context, model: StoredModel) -> StoredModel:

@@ -20,17 +20,29 @@ from streamhier.prediction.pruning import cut_short, pruned
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
 from streamhier.progress import Progress
-from streamhier.sparse import I32, Bools, Rows, Strings, offsets_of, only_items, owners_of, spans_within
+from streamhier.sparse import (
+    I32,
+    Bools,
+    Ranking,
+    Rows,
+    Strings,
+    Vectors,
+    offsets_of,
+    only_items,
+    owners_of,
+    spans_within,
+)
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Arrays, StoredModel
 from streamhier.store.segments import held_outputs
+from streamhier.store.vectors import document_vectors
 from streamhier.training.budget import NONZERO_BYTES
 from streamhier.training.context import Context
 from streamhier.training.finishing.calibrate import Candidates, Described, calibrate, described
 from streamhier.training.finishing.examples import CorpusExamples, joined_strings, kinds_of
 
 Result = TypeVar("Result")
-Work = Callable[[Ranker, I32, Rows, Strings | None], Result]
+Work = Callable[[Ranker, I32, Rows, Strings | None, Vectors | None], Result]
 
 NO_DOCUMENTS = np.empty(0, np.int32)
 UNUSED_SHARE = 0.1  # a vocabulary is open if it has this many unused categories for each that one document has
@@ -58,6 +70,7 @@ class Rankers:
     def map(self, work: Work[Result], documents: I32, extra_bytes: int) -> Iterator[Result]:
         """Yield `work` on batches of the documents, in their order. It takes `extra_bytes` more for each document."""
         sizes = NONZERO_BYTES * self.rows.lengths[documents].astype(np.int64) + self.document_bytes + extra_bytes
+        sizes += (self.rows.corpus.facts.embedding or {}).get("n_dimensions", 0)
         if self.reads_text:
             sizes += 2 * self.rows.corpus.text_lengths()[documents]
         capacity = min(self.batch_bytes, int(sizes.sum()) // len(self.rankers) + int(sizes.max()))
@@ -65,7 +78,9 @@ class Rankers:
 
         def run(ranker: Ranker, batch: I32) -> Result:
             texts = joined_strings(list(self.examples.texts(batch))) if self.reads_text else None
-            return work(ranker, batch, self.rows.load(batch, 1).rows, texts)
+            return work(
+                ranker, batch, self.rows.load(batch, 1).rows, texts, document_vectors(self.examples.store, batch)
+            )
 
         with ThreadPoolExecutor(len(self.rankers)) as threads:
             while some := list(islice(batches, len(self.rankers))):
@@ -73,14 +88,21 @@ class Rankers:
 
 
 def held_candidates(
-    segments: list[GroupReader], n_shared: int, ranker: Ranker, documents: I32, rows: Rows, texts: Strings | None
+    segments: list[GroupReader],
+    n_shared: int,
+    ranker: Ranker,
+    documents: I32,
+    rows: Rows,
+    texts: Strings | None,
+    vectors: Vectors | None,
 ) -> list[Described]:
     """Return the candidates that these held-out documents would have got unseen, with their inputs."""
     rows = only_items(rows, rows.features < n_shared)
     if ranker.model.settings.weighting != "none":
         owners = owners_of(rows.offsets)
         rows.values[:] /= np.sqrt(np.bincount(owners, np.square(rows.values)).clip(1e-30))[owners]
-    return described(ranker, ranker.descend(rows, texts, Overrides(*held_outputs(segments, documents))))
+    batch = ranker.descend(rows, texts, Overrides(*held_outputs(segments, documents)))
+    return described(ranker, batch._replace(vectors=vectors))
 
 
 def allowed_when_held(taxonomy: Taxonomy, all_counts: I32, seen_counts: I32, seed: int) -> Bools:
@@ -147,7 +169,13 @@ def fit_and_score(
     progress.start("Scoring the documents left out", len(left_out))
     rankers = Rankers(context, model, examples, ~taxonomy.is_deprecated)
     cut, measures, done = Cut.of(Selection(), model), Measures(taxonomy), 0
-    rankings = rankers.map(lambda ranker, _, rows, texts: (cut_short(ranker.rank(rows, texts), cut), None), left_out, 0)
+
+    def ranked(
+        ranker: Ranker, _: I32, rows: Rows, texts: Strings | None, vectors: Vectors | None
+    ) -> tuple[Ranking, None]:
+        return cut_short(ranker.rank_descended(ranker.descend(rows, texts)._replace(vectors=vectors)), cut), None
+
+    rankings = rankers.map(ranked, left_out, 0)
     for ranking, _ in pruned(rankings, cut, context.scratch):
         documents = left_out[done : done + len(ranking.offsets) - 1]
         measures.add(examples.labels(documents), ranking)

@@ -18,7 +18,8 @@ class Arrivals(NamedTuple):
 def arrivals_in(rows: TrainingRows, labelled: LabelDocuments, old_counts: I32) -> Arrivals:
     """Return the documents of the corpus's last update, and those of labels that took documents over from others."""
     corpus, counts = rows.corpus, labelled.document_counts()
-    is_new = (corpus.added_in() == corpus.group.generation) & labelled.is_trained
+    generation = corpus.group.facts.get("documents_generation", corpus.group.generation)  # vectors come in a later one
+    is_new = (corpus.added_in() == generation) & labelled.is_trained
     labels = rows.pieces.labels_of(np.flatnonzero(is_new).astype(np.int32))
     added = np.bincount(labels.items, minlength=len(counts))
     grown = np.flatnonzero(counts > old_counts + added).astype(np.int32)

@@ -1,0 +1,1 @@
+"""A pretrained sentence encoder. Only `runtime` and `graph` import the extra `embeddings` when they are imported."""

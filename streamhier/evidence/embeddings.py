@@ -1,0 +1,174 @@
+"""A sentence encoder as evidence: how like a label's names, its centroid and its documents a text is in meaning.
+
+The arrays are the encoder's record, three indexes of vectors (`names`, `centroids` and `neighbours`), the neighbours'
+labels, and the whitening: a linear map that evens out the directions in which the corpus varies. Centroids are compared
+after it, which weighs what sets labels apart as a linear discriminant does.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from streamhier.encoder.record import EncoderRecord
+from streamhier.evidence.budget import EMBEDDINGS, MOST_VECTORS
+from streamhier.evidence.neighbours import N_NEAREST, Neighbours
+from streamhier.evidence.source import Examples, Queries, Source, SourceFindings
+from streamhier.evidence.vector_index import VectorIndex, directions_of, index_arrays, rounded
+from streamhier.kernels.descent import Best, empty_best
+from streamhier.kernels.neighbours import describe_votes, propose_voted
+from streamhier.kernels.vectors import (
+    Directions,
+    add_squares,
+    add_to_sums,
+    describe_cosines,
+    whiten_rows,
+    write_products,
+)
+from streamhier.sparse import F32, I32, F32Matrix, Lists, Strings, Vectors
+from streamhier.store.model import Arrays
+from streamhier.store.vectors import DOCUMENTS, NAMES, WINDOW, read_vectors
+
+if TYPE_CHECKING:
+    from streamhier.encoder.runtime import Encoder
+
+COSINE_INPUTS = "cosine", "gap", "softmax", "rank"
+WHITENING_SAMPLE = 8000  # documents
+SHRINKAGE = 0.5  # of the mean variance, added to that of each direction
+SHARPNESS = 6.0  # how fast a neighbour's vote falls as its cosine falls below the nearest one's
+
+
+def whitening_of(examples: Examples) -> tuple[Vectors, F32]:
+    """Return the map in 8 bits, and where it takes the documents' mean."""
+    sample = examples.documents[:: -(-len(examples.documents) // WHITENING_SAMPLE)]
+    width = examples.store.facts["embedding"]["n_dimensions"]
+    squares, total = np.zeros((width, width), np.float32), np.zeros(width)
+    for start in range(0, len(sample), WINDOW):
+        given = directions_of(read_vectors(examples.store, DOCUMENTS, sample[start : start + WINDOW]))
+        add_squares(given, squares)
+        total += (given.vectors * given.scales[:, None]).sum(axis=0)
+    mean, matrix = total / len(sample), np.eye(width)
+    covariance = squares / len(sample) - np.outer(mean, mean)
+    whiten_rows(covariance + (SHRINKAGE * covariance.trace() / width + 1e-5) * matrix, matrix)
+    whitening = np.rint(matrix * (127 / np.abs(matrix).max())).astype(np.int8)
+    return whitening, (whitening * mean).sum(axis=1).astype(np.float32)
+
+
+def whitened(given: Directions, whitening: Vectors, centre: F32) -> Directions:
+    products = np.empty(given.vectors.shape, np.float32)
+    write_products(given.vectors, whitening, products)
+    return directions_of(rounded(products * given.scales[:, None] - centre))
+
+
+def named_labels(examples: Examples) -> tuple[Vectors, I32]:
+    """Return the vectors of the categories that have names and are not mere headings, and those categories."""
+    taxonomy = examples.taxonomy
+    has_children = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+    categories = np.flatnonzero(~has_children | examples.document_counts[has_children].any()).astype(np.int32)
+    vectors = read_vectors(examples.store, NAMES, categories)
+    is_named = vectors.any(axis=1)
+    return vectors[is_named], categories[is_named]
+
+
+def centroids_of(examples: Examples, whitening: Vectors, centre: F32) -> tuple[Vectors, I32]:
+    """Return the whitened centroids of the categories that have documents, and those categories."""
+    categories = np.flatnonzero(examples.document_counts).astype(np.int32)
+    sums, labels = np.zeros((len(categories), len(centre)), np.float32), examples.labels(examples.documents)
+    rows = np.searchsorted(categories, labels.items).astype(np.int32)
+    for start in range(0, len(examples.documents), WINDOW):
+        given = directions_of(read_vectors(examples.store, DOCUMENTS, examples.documents[start : start + WINDOW]))
+        add_to_sums(whitened(given, whitening, centre), Lists(labels.offsets[start : start + WINDOW + 1], rows), sums)
+    return rounded(sums), categories
+
+
+def side_by_side(parts: list[Best]) -> Best:
+    """Return each document's nodes from all parts, in one list."""
+    nodes = np.hstack([part.nodes for part in parts])
+    is_empty = np.hstack([np.arange(part.nodes.shape[1]) >= part.counts[:, None] for part in parts])
+    nodes, scores = (
+        np.take_along_axis(nodes, np.argsort(is_empty, axis=1, kind="stable"), 1),
+        np.zeros(nodes.shape, "f4"),
+    )
+    return Best(nodes, scores, scores, (~is_empty).sum(axis=1, dtype=np.int32))
+
+
+class Embeddings(Source):
+    inputs = (
+        *(f"name_{one}" for one in COSINE_INPUTS), *(f"centroid_{one}" for one in COSINE_INPUTS), *Neighbours.inputs
+    )  # fmt: skip
+
+    def __init__(self, arrays: Arrays, document_counts: I32, n_features: int) -> None:
+        super().__init__(arrays, document_counts, n_features)
+        self.record = EncoderRecord.from_array(arrays["encoder"])
+        width, n_categories = self.record.n_dimensions, len(document_counts)
+        self.whitening, self.centre = arrays["whitening"].reshape(width, width), arrays["centre"]
+        self.labels = Lists(arrays["label_offsets"], arrays["labels"])
+        self.names, self.centroids = (VectorIndex(arrays, name, width, n_categories) for name in ("names", "centroids"))
+        self.neighbours = VectorIndex(arrays, "neighbours", width, len(self.labels.offsets) - 1)
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Arrays:
+        (whitening, centre), kept = whitening_of(examples), examples.documents[-MOST_VECTORS:]
+        labels, places = examples.labels(kept), np.arange(len(kept), dtype=np.int32)
+        return {
+            "encoder": EncoderRecord(**examples.store.facts["embedding"]).to_array(),
+            "whitening": whitening.reshape(-1),
+            "centre": centre,
+            "label_offsets": labels.offsets,
+            "labels": labels.items,
+            **index_arrays("names", *named_labels(examples)),
+            **index_arrays("centroids", *centroids_of(examples, whitening, centre)),
+            **index_arrays("neighbours", read_vectors(examples.store, DOCUMENTS, kept), places),
+        }
+
+    @cached_property
+    def encoder(self) -> "Encoder":
+        """The recorded encoder. Training never opens it, since the corpus has the vectors."""
+        from streamhier.encoder.files import recorded_encoder
+
+        files = recorded_encoder(self.record)
+        from streamhier.encoder.runtime import Encoder
+
+        return Encoder(files)
+
+    def prepare(self) -> None:
+        self.encoder  # noqa: B018
+
+    def queries_of(self, batch: Queries) -> Directions:
+        if batch.vectors is not None:
+            return directions_of(batch.vectors)
+        no_texts = Strings.of([""] * len(batch.merged.counts))
+        return directions_of(self.encoder.encode(no_texts if batch.texts is None else batch.texts))
+
+    def examine(self, batch: Queries) -> SourceFindings:
+        queries, n_categories, n_each = self.queries_of(batch), len(self.document_counts), EMBEDDINGS.n_proposed // 3
+        evened, nearest = whitened(queries, self.whitening, self.centre), self.neighbours.nearest(queries, N_NEAREST)
+        cosines = np.where(np.arange(N_NEAREST) < nearest.counts[:, None], nearest.scores, np.float32(0))
+        nearest.scores[:] = cosines[:, :1].clip(0.01) / (1 + SHARPNESS * (cosines[:, :1] - cosines).clip(0))
+        voted = empty_best(len(cosines), n_each)
+        propose_voted(nearest, self.labels, batch.is_allowed, batch.zeros.floats(n_categories), voted)
+        compared = (self.names, queries), (self.centroids, evened)
+
+        def describe(candidates: Lists, inputs: F32Matrix) -> None:
+            for place, (index, theirs) in enumerate(compared):
+                describe_cosines(theirs, index.stored, index.places, candidates, place * len(COSINE_INPUTS), inputs)
+            votes = np.zeros((len(inputs), len(Neighbours.inputs)), np.float32)
+            describe_votes(
+                nearest, self.labels, self.document_counts, candidates, batch.zeros.integers(n_categories), votes
+            )
+            inputs[:, -votes.shape[1] :] = votes
+
+        proposed = [index.nearest(theirs, n_each, batch.is_allowed) for index, theirs in compared]
+        return SourceFindings(side_by_side([*proposed, voted]), describe)
+
+    def untrained_labels(self) -> I32:
+        return self.names.ids
+
+    def likeness(self, queries: Directions, category: int) -> dict[str, float]:
+        """Return the first query's cosines to a category's names and to its centroid, where it has those."""
+        found, evened = {}, whitened(queries, self.whitening, self.centre)
+        for what, index, (vectors, scales) in ("names", self.names, queries), ("documents", self.centroids, evened):
+            if (place := index.places[category]) >= 0:
+                product = vectors[0].astype(int) @ index.stored.vectors[place]
+                found[what] = float(product * scales[0] * index.stored.scales[place])
+        return found
