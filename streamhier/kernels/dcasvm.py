@@ -32,6 +32,8 @@ class Dual(NamedTuple):
     duals: F32Matrix  # α, a row for each row
     weights: F32Matrix  # w, a row for each feature and then one for the constant feature
     random: U64
+    bias_share: float = 1.0  # of each step that the constant feature's weight takes at once
+    relaxation: float = 1.0  # a step over the one that minimises its coordinate
 
 
 @helper
@@ -41,12 +43,23 @@ def swap(spans: Spans, first: int, second: int) -> None:
 
 
 @helper
+def gradient_of(dual: Dual, sign, alpha, output):  # type: ignore[no-untyped-def]
+    return sign * output + multiply_add(splat(dual.diagonal), alpha, splat(-1))
+
+
+@helper
+def pressed_lanes(dual: Dual, alpha, gradient, slack: float) -> int:  # type: ignore[no-untyped-def]
+    """Return the lanes in which α is at a bound, and the gradient presses on it by more than `slack`."""
+    at_zero, at_upper = ~above(alpha, splat(0.0)), ~above(splat(dual.upper), alpha)
+    return (at_zero & above(gradient, splat(slack))) | (at_upper & above(splat(-abs(slack)), gradient))  # type: ignore[no-any-return]
+
+
+@helper
 def update_rows(block: Block, n_active: int, dual: Dual, slack: float, extremes: F32Matrix) -> int:
     """Update the block's first `n_active` rows once each, in random order, and return how many stay active.
 
-    A row is shrunk, and moves behind the active ones, when every lane has it at a bound with a gradient
-    that presses on the bound by more than `slack`. `extremes` gathers each lane's HIGHEST and LOWEST
-    projected gradient.
+    A row is shrunk, and moves behind the active ones, when it presses on a bound by `slack` in every lane.
+    `extremes` gathers each lane's HIGHEST and LOWEST projected gradient.
     """
     spans, features, values = block
     weights, duals = dual.weights, dual.duals
@@ -67,25 +80,20 @@ def update_rows(block: Block, n_active: int, dual: Dual, slack: float, extremes:
         start, stop, row = spans[place, START], spans[place, STOP], spans[place, ROW]
         output, square = dot(features, values, start, stop, weights)
         sign, alpha = where(dual.signs[row], one, splat(-1.0)), load(duals, row)
-        gradient = sign * multiply_add(bias, bias_weights, output) + multiply_add(
-            splat(dual.diagonal), alpha, splat(-1)
-        )
-        at_zero, at_upper = ~above(alpha, zero), ~above(upper, alpha)
-        pressed = (at_zero & above(gradient, splat(slack))) | (at_upper & above(splat(-slack), gradient))
-        if dual.lanes & ~pressed == 0:
+        gradient = gradient_of(dual, sign, alpha, multiply_add(bias, bias_weights, output))
+        if dual.lanes & ~pressed_lanes(dual, alpha, gradient, slack) == 0:
             continue
         swap(spans, place, n_kept)
         n_kept += 1
-        blocked = (at_zero & above(gradient, zero)) | (at_upper & above(zero, gradient))
-        projected = where(dual.lanes & ~blocked, gradient, zero)
+        projected = where(dual.lanes & ~pressed_lanes(dual, alpha, gradient, 0.0), gradient, zero)
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if above(projected * projected, negligible * negligible):
-            curvature = max(square + dual.bias * dual.bias + dual.diagonal, 1e-12)
-            updated = minimum(maximum(alpha - projected * splat(1 / curvature), zero), upper)
+            curvature = max(square + dual.bias_share * dual.bias * dual.bias + dual.diagonal, 1e-12)
+            updated = minimum(maximum(alpha - projected * splat(dual.relaxation / curvature), zero), upper)
             store(duals, row, updated)
             steps = (updated - alpha) * sign
             add_row(features, values, start, stop, steps, weights)
-            bias_weights = multiply_add(bias, steps, bias_weights)
+            bias_weights = multiply_add(splat(dual.bias_share * dual.bias), steps, bias_weights)
     store(weights, len(weights) - 1, bias_weights)
     store(extremes, HIGHEST, highest)
     store(extremes, LOWEST, lowest)

@@ -1,6 +1,6 @@
-"""DCASVM on a node's rows: in one kernel if they are in memory, and by selective block minimisation on a stream.
+"""DCASVM on a node's rows: by shrinking or on a working set in memory, and by selective block minimisation on a stream.
 
-Both stop only after a pass over all rows in which every lane's projected gradients lie within ε of each
+All stop only after a pass over all rows in which every lane's projected gradients lie within ε of each
 other and of 0. The stream follows Chang and Roth (KDD 2011): each pass keeps the rows that still matter
 in memory, and those are solved there before the next pass looks for new violators.
 """
@@ -11,9 +11,11 @@ from streamhier.kernels.dcasvm import HIGHEST, LOWEST, SLACK, Dual, solve_reside
 from streamhier.kernels.rows import append_rows
 from streamhier.solver.problem import Outcome, Problem
 from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, empty_block
+from streamhier.solver.working_set import solve_on_working_set
 from streamhier.sparse import LANES, F32Matrix
 
 ROUGH_EPSILON = 0.8  # close enough to score held-out documents
+TIGHT_EPSILON, MANY_ROWS = 0.1, 1000  # from these on, a working set saves time
 
 
 def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
@@ -31,10 +33,12 @@ def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
         random=np.array([problem.seed + rough], np.uint64),
     )
     extremes = np.zeros((2, LANES), np.float32)
-    if isinstance(rows, ResidentRows):
-        n_visits = solve_resident(rows.block, dual, dual.epsilon, settings.max_passes, extremes)
-    else:
+    if not isinstance(rows, ResidentRows):
         n_visits = solve_streamed(rows, dual, settings.max_passes, extremes)
+    elif dual.epsilon <= TIGHT_EPSILON and len(rows.numbers) >= MANY_ROWS:
+        n_visits = solve_on_working_set(rows.block, dual, settings.max_passes, extremes)
+    else:
+        n_visits = solve_resident(rows.subset().block, dual, dual.epsilon, settings.max_passes, extremes)
     return Outcome(n_visits, int(np.count_nonzero(extremes[HIGHEST] - extremes[LOWEST] >= dual.epsilon)))
 
 
