@@ -4,6 +4,7 @@ from sklearn.svm import LinearSVC
 
 from streamhier.kernels.dcasvm import Dual, sweep
 from streamhier.kernels.rows import ROW
+from streamhier.kernels.working_set import choose_rows
 from streamhier.solver import rows as rows_module
 from streamhier.solver.dcasvm import fit_dcasvm
 from streamhier.solver.problem import outputs_of
@@ -56,7 +57,7 @@ def test_the_kkt_test_holds_over_all_rows_after_a_warm_start(loss):
     matrix, positives = random_task(seed=3)
     problem, rows = problem_of(matrix, positives, loss=loss, c=0.5, epsilon=0.01), resident(matrix)
     fit_dcasvm(problem, rows.subset(np.arange(300) % 3 > 0), True)
-    fit_dcasvm(problem, rows.subset(), False)
+    fit_dcasvm(problem, rows, False)
     outputs = outputs_of(problem, rows, len(problem.weights))
     np.testing.assert_allclose(outputs, matrix @ problem.weights[:-1] + problem.weights[-1], atol=1e-5)
     gradients = np.where(positives, 1, -1) * outputs - 1 + (loss != "hinge") * problem.duals
@@ -64,6 +65,39 @@ def test_the_kkt_test_holds_over_all_rows_after_a_warm_start(loss):
     if loss == "hinge":
         gradients[problem.duals == 0.5] = np.maximum(gradients[problem.duals == 0.5], 0)
     assert np.abs(gradients).max() < 0.02  # the stopping pass itself still moves the weights a little
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_working_set_reaches_liblinears_objective(loss, monkeypatch):
+    monkeypatch.setattr("streamhier.solver.working_set.SMALLEST_SAMPLE", 100)
+    matrix, positives = random_task(3000, 1500, 5, density=0.01)
+    positives[:, 1] &= np.arange(3000) % 40 == 0
+    positives[:, 2] = ~positives[:, 1]
+    problem, rows = problem_of(matrix, positives, loss=loss, c=0.5, epsilon=1e-3, max_passes=10**5), resident(matrix)
+    assert fit_dcasvm(problem, rows, False).n_capped == 0
+    assert (rows.numbers == np.arange(3000)).all()
+    signed = problem.duals[:, :5] * np.where(positives, 1, -1)
+    np.testing.assert_allclose(problem.weights[:, :5], np.vstack([matrix.T @ signed, signed.sum(0)]), atol=2e-3)
+    for lane, is_positive in enumerate(positives.T):
+        ours = primal(matrix, is_positive, problem.weights[:, lane], 0.5, loss)
+        assert ours == pytest.approx(liblinear_objective(matrix, is_positive, 0.5, loss), rel=1e-3)
+    problem = problem_of(matrix, positives, loss=loss, epsilon=1e-3, max_passes=3)
+    assert fit_dcasvm(problem, rows, False).n_capped == 5
+
+
+def test_the_choice_of_rows_matches_its_numpy_twin():
+    (matrix, positives), random = random_task(n_lanes=2), np.random.default_rng(0)
+    problem, block, extremes = problem_of(matrix, positives), resident(matrix).block, np.zeros((2, 16), np.float32)
+    problem.weights[:] = 2 * random.normal(size=problem.weights.shape)
+    problem.duals[:] = random.choice([0, 0, 0.2, 0.5], problem.duals.shape)
+    dual = Dual(problem.signs, 3, 0.5, 0.0, 1.0, 0.1, problem.duals, problem.weights, np.zeros(1, np.uint64))
+    chosen, duals = np.empty_like(block.spans), problem.duals[:, :2]
+    n_chosen = choose_rows(block, dual, 0.1, chosen, extremes)
+    gradients = np.where(positives, 1, -1) * (matrix @ problem.weights[:-1, :2] + problem.weights[-1, :2]) - 1
+    pressure = np.select([duals == 0, duals == 0.5], [gradients, -gradients])
+    assert chosen[:n_chosen, ROW].tolist() == np.flatnonzero((pressure <= 0.1).any(axis=1)).tolist()
+    projected = np.where(pressure > 0, 0, gradients)
+    np.testing.assert_allclose(extremes[:, :2], [projected.max(0), projected.min(0)], rtol=1e-5)
 
 
 def test_edges_that_reach_the_cap_are_counted():

@@ -8,14 +8,17 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from streamhier.kernels.rows import ROW, START, STOP
-from streamhier.kernels.steps import PLACE, SCALE, TAKERS, TIME, Iterate, take_steps
+from streamhier.kernels.steps import PLACE, SCALE, TAKERS, TIME, UNLISTED, Iterate, take_steps
+from streamhier.kernels.tracking import Tracked
 from streamhier.solver import rows as row_layout
+from streamhier.solver import steps as step_learners
 from streamhier.solver.learners import learner_for
 from streamhier.solver.steps import RULES, drawn_steps
 from streamhier.sparse import LANES
 from tests.problems import primal, problem_of, random_task, resident, streamed
 
 C = 0.5
+NONE_TRACKED = Tracked(0, np.zeros(LANES + 1, "i4"), *(np.empty(0, kind) for kind in ("i4", "i4", "f4", "f4")))
 
 
 def projected(w, square):
@@ -61,11 +64,14 @@ def small_blocks(monkeypatch):
 def test_each_step_is_the_twins(learner):
     matrix, positives = random_task(120, 60)
     problem, dense, block = problem_of(matrix, positives), with_bias(matrix), resident(matrix).block
-    regulariser, factors = 1 / (C * 12_000), np.array([[1] * LANES, [0] * LANES], np.float32)  # many projections
+    regulariser, factors = (
+        1 / (C * 12_000),
+        np.array([[1], [0], [0]], np.float32).repeat(LANES, 1),
+    )  # many projections
     iterate = Iterate(RULES[learner], C, regulariser, 1.0, problem.signs, problem.weights, factors)
     weights = np.zeros((LANES, dense.shape[1]))
     for time, row in enumerate([5, 5, *np.random.default_rng(0).integers(120, size=250).tolist()], 1):
-        take_steps(block, np.array([[row, 0xFFFF, time]]), iterate)
+        take_steps(block, np.array([[row, 0xFFFF, time, UNLISTED]]), iterate, NONE_TRACKED, np.empty(1, np.int32))
         signs = np.where(positives[row], 1, -1)
         expected = np.array(
             [twin_step(learner, weights[k], dense[row], signs[k], time, regulariser) for k in range(16)]
@@ -75,14 +81,15 @@ def test_each_step_is_the_twins(learner):
         assert np.abs(weights - expected).max() < 2e-4 * np.abs(expected).max(), time
 
 
-@pytest.mark.parametrize("sampling", ["uniform", "balanced"])
+@pytest.mark.parametrize(("sampling", "gram_rows"), [("uniform", 0), ("balanced", 0), ("balanced", 60)])
 @pytest.mark.parametrize("learner", RULES)
-def test_a_whole_fit_is_the_twins_on_the_same_draws(learner, sampling):
+def test_a_whole_fit_is_the_twins_on_the_same_draws(learner, sampling, gram_rows, monkeypatch):
+    monkeypatch.setattr(step_learners, "GRAM_ROWS", gram_rows)
     matrix, positives = random_task(60, 200, 5, density=0.05)
     settings = {"learner": learner, "sampling": sampling, "steps_per_document": 3, "min_steps": 200}
     dense, expected = with_bias(matrix), np.zeros((LANES, 201))
-    for _, steps in drawn_steps(problem_of(matrix, positives, **settings), resident(matrix), 60, 200):
-        for row, takers, time in steps.tolist():
+    for _, _, steps in drawn_steps(problem_of(matrix, positives, **settings), resident(matrix), 60, 200):
+        for row, takers, time, _ in steps.tolist():
             for lane in (lane for lane in range(LANES) if takers >> lane & 1):
                 sign = 1 if positives[row, lane] else -1
                 expected[lane] = twin_step(learner, expected[lane], dense[row], sign, time, 1 / (C * 60))
@@ -129,14 +136,30 @@ def test_weights_stay_finite_on_contradictory_and_empty_rows(learner, size):
         assert not problem.weights[:, 8:].any()
 
 
-@pytest.mark.parametrize("learner", ["pegasos", "pa"])
-def test_remembered_margins_change_nothing(learner, monkeypatch):
-    matrix, positives = random_task(400, 2000, density=0.005)
-    positives[np.arange(400) % 25 > 0] = False
-    settings = {"learner": learner, "sampling": "balanced", "steps_per_document": 10}
-    remembering = fitted(matrix, positives, **settings)
-    monkeypatch.setattr("streamhier.solver.steps.STEPS_AT_ONCE", LANES)  # a call has one step a lane to remember
-    np.testing.assert_allclose(remembering, fitted(matrix, positives, **settings), rtol=1e-5, atol=1e-7)
+@pytest.mark.parametrize("cache_bytes", [None, 10**6])
+@pytest.mark.parametrize("size", [1, 300])  # long rows are projected often, so that the scales are folded in
+def test_tracked_outputs_are_true_and_change_no_step(cache_bytes, size, small_blocks, monkeypatch):
+    matrix, positives = random_task(1000, 2000, density=0.005)
+    positives[np.arange(1000) % 25 > 0] = False
+    positives[:, 3] = ~positives[:, 3]
+    seen, settings = [], {"learner": "pegasos", "sampling": "balanced", "steps_per_document": 10}
+
+    def fit():
+        rows = resident(size * matrix) if cache_bytes is None else streamed(size * matrix, cache_bytes)
+        return fitted(size * matrix, positives, rows, **settings)
+
+    def take_and_note(block, steps, iterate, tracked, places):
+        take_steps(block, steps, iterate, tracked, places)
+        seen[:] = tracked, size * matrix @ iterate.weights[:-1]
+
+    monkeypatch.setattr(step_learners, "take_steps", take_and_note)
+    monkeypatch.setattr(step_learners, "WORTHWHILE_COST", 10**9)
+    weights, (tracked, outputs) = fit(), seen
+    expected = outputs.T[(positives ^ (np.arange(LANES) == 3)).T]
+    np.testing.assert_allclose(tracked.products, expected, atol=1e-4 * np.abs(expected).max())
+    monkeypatch.setattr(step_learners, "WORTHWHILE_COST", 0)
+    np.testing.assert_array_equal(weights, fit())
+    assert not seen[0].lanes
 
 
 def test_a_second_fit_starts_from_zero():
@@ -160,7 +183,7 @@ def test_balanced_sampling_takes_the_classes_in_turn_and_evenly(cache_bytes, sma
     rows = resident(matrix) if cache_bytes is None else streamed(matrix, cache_bytes)
     is_chosen = np.arange(1000) % 10 != 9
     problem, pieces = problem_of(matrix, positives, sampling="balanced", steps_per_document=40), []
-    for block, steps in drawn_steps(problem, rows.subset(is_chosen), 900, 36_000):
+    for block, _, steps in drawn_steps(problem, rows.subset(is_chosen), 900, 36_000):
         spans = block.spans[steps[:, PLACE]]
         for start, stop, row in islice(spans[:, [START, STOP, ROW]], 8):
             own = slice(matrix.indptr[row], matrix.indptr[row + 1])

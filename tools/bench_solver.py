@@ -101,7 +101,7 @@ def compare(store: str, every: int, epsilon: float) -> None:
         with workspace.node(context.index.documents(np.array([node], np.int32))) as data:
             children, matrix = context.forest.lanes_of(node, group), matrix_of(data, settings.bias)
             bits = context.index.signs(children, data.documents)
-            problem, rows = data.problem(settings, bits, (1 << len(children)) - 1, 0), data.rows.subset()
+            problem, rows = data.problem(settings, bits, (1 << len(children)) - 1, 0), data.rows
             started = time.process_time()
             n_visits = fit_dcasvm(problem, rows, False).n_visits
             seconds["lanes"] += time.process_time() - started

@@ -7,7 +7,7 @@ from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import below
 from streamhier.kernels.rows import START, STOP, Block
 from streamhier.kernels.simd import lowest_bit
-from streamhier.kernels.steps import PLACE, TAKERS, TIME, Steps
+from streamhier.kernels.steps import PLACE, RANK, TAKERS, TIME, UNLISTED, Steps
 from streamhier.sparse import I64, LANES, U16, U64, Lists
 
 
@@ -19,11 +19,12 @@ class Sampler(NamedTuple):
     shared: I64  # the pair of lanes that take the first shared draw that suits them
     listed: I64  # the pair of lanes that draw from their own list
     lists: Lists  # for each lane, places in the block
+    lasting: int = 0  # the lanes whose lists are the same in every block
 
 
 @helper
-def write_step(steps: Steps, at: int, place: int, takers: int, time: int) -> int:
-    steps[at, PLACE], steps[at, TAKERS], steps[at, TIME] = place, takers, time
+def write_step(steps: Steps, at: int, place: int, takers: int, time: int, rank: int) -> int:
+    steps[at, PLACE], steps[at, TAKERS], steps[at, TIME], steps[at, RANK] = place, takers, time, rank
     return at + 1
 
 
@@ -39,13 +40,13 @@ def draw_steps(sampler: Sampler, n_places: int, time: int, last_time: int, rando
             if sampler.is_balanced:
                 takers &= sampler.signs[drawn] if time & 1 else 0xFFFF - sampler.signs[drawn]
             if takers:
-                n_steps = write_step(out, n_steps, n_places - n_shared + drawn, takers, time)
+                n_steps = write_step(out, n_steps, n_places - n_shared + drawn, takers, time, UNLISTED)
                 waiting -= takers
         waiting = sampler.listed[time & 1]
         while waiting:
             lane = lowest_bit(waiting)
-            drawn = lists.offsets[lane] + below(random, lists.offsets[lane + 1] - lists.offsets[lane])
-            n_steps = write_step(out, n_steps, lists.items[drawn], 1 << lane, time)
+            rank = below(random, lists.offsets[lane + 1] - lists.offsets[lane])
+            n_steps = write_step(out, n_steps, lists.items[lists.offsets[lane] + rank], 1 << lane, time, rank)
             waiting &= waiting - 1
     return n_steps, time
 

@@ -5,8 +5,8 @@ and ROMMA from Li and Long (2002). The first three scale w by 1 − 1/t in step 
 which that scaling leaves alone; for the other two, u = w. A lane holds u as a scale times its weights and
 tracks ‖u‖², so that a projection or ROMMA's factor touches no weight.
 
-Balanced sampling draws a lane's few positives again and again, mostly with no update in between. So a margin
-that one lane has worked out is remembered until that lane next moves.
+Balanced sampling draws a lane's few positives again and again, and seldom moves on one. Where their outputs are
+tracked, a step whose margin surely holds reads no row.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -22,7 +22,6 @@ from streamhier.kernels.simd import (
     above,
     call,
     instruction,
-    largest,
     load,
     lowest_bit,
     maximum,
@@ -33,16 +32,18 @@ from streamhier.kernels.simd import (
     store,
     where,
 )
-from streamhier.sparse import I64, LANES, U16, F32Matrix
+from streamhier.kernels.tracking import Tracked, add_to_products
+from streamhier.sparse import I32, LANES, U16, F32Matrix
 
 Steps = Annotated[NDArray[np.int64], "int64[:, ::1]"]
-PLACE, TAKERS, TIME = range(3)  # a step: a place in the block, the lanes that take it, and t, counted from 1
-SCALE, SQUARE = range(2)
+PLACE, TAKERS, TIME, RANK = range(4)  # a step: a place in the block, the lanes that take it, t from 1, and
+UNLISTED = -1  # where the row is in its one taker's list, if it was drawn from there
+SCALE, SQUARE, GAIN = range(3)
 PEGASOS, SGD_SVM, LOGREG, PA, ROMMA = range(5)
 
-AHEAD = 4  # steps between a prefetch and its use
-SLOTS = 256  # margins that a lane remembers
-EMPTY, UNSTAMPED = -1, -2  # the stamps of an unused slot, and of a step that several lanes take
+AHEAD = 3  # rows between a prefetch and its use
+CACHED_FEATURES = 16_000  # the weights of so few need no prefetch
+SURELY = 1.001  # a tracked margin of this many units holds, whatever its rounding errors
 PARALLEL = 1e-4  # ROMMA's D counts as 0 under this share of ‖x‖²‖w‖²
 ROMMA_BALL = 100.0  # ROMMA keeps ‖w‖² within this many times 1/λ. It would overflow on rows that no w separates
 SCALES = (1e-15, 32.0)  # outside them a scale is folded in. Rounding errors in ‖u‖² grow with ROMMA's scale
@@ -57,7 +58,7 @@ class Iterate(NamedTuple):
     bias: float  # the value of the constant feature
     signs: U16  # for each row, the lanes in which it is positive
     weights: F32Matrix  # a row for each feature and then one for the constant feature
-    factors: F32Matrix  # each lane's SCALE and SQUARE, ‖u‖²
+    factors: F32Matrix  # each lane's SCALE; its SQUARE, ‖u‖²; and the GAIN of its last move
 
 
 @instruction(VECTOR, VECTOR, VECTOR)
@@ -105,71 +106,102 @@ def fold(weights: F32Matrix, scale):  # type: ignore[no-untyped-def]
 
 
 @helper
-def memory_of(steps: Steps, at: int, n_moves: I64) -> tuple[int, int]:
-    """The slot in which a step's margin would be remembered, and the stamp that it would bear if still true."""
-    place, takers = steps[at, PLACE], steps[at, TAKERS]
-    lane = lowest_bit(takers)
-    slot = lane * SLOTS + (place * 0x9E3779B1 >> 24) % SLOTS
-    return slot, (place << 32) + n_moves[lane] if takers == 1 << lane else UNSTAMPED
+def unit_at(iterate: Iterate, time: int) -> np.float32:
+    """Return u over w before the step at this time."""
+    return np.float32(iterate.regulariser * max(time - 1, 1) if iterate.rule < PA else 1.0)
+
+
+@helper
+def move_factors(iterate: Iterate, takers: int, time: int, margin, row_square) -> None:  # type: ignore[no-untyped-def]
+    """Set the factors to what they are once these lanes have moved on a row. Their weights then lack GAIN × y × x."""
+    rule, one = iterate.rule, splat(1.0)
+    kept, gain, ball = one, one, np.inf
+    scale, square = load(iterate.factors, SCALE), load(iterate.factors, SQUARE)
+    if rule == PEGASOS:
+        ball = iterate.regulariser * time * time
+    elif rule == LOGREG:
+        gain = divide(one, one + exponential(divide(margin, splat(unit_at(iterate, time)))))
+    elif rule == PA:
+        gain = minimum(splat(iterate.c), divide(one - margin, row_square))
+    elif rule == ROMMA:
+        kept, gain = romma_step(margin, row_square, square)
+        ball = ROMMA_BALL / iterate.regulariser
+    kept, gain = where(takers, kept, one), where(takers, gain, splat(0.0))
+    scale = scale * kept
+    square = kept * (kept * square + splat(2.0) * gain * margin) + gain * gain * row_square
+    store(iterate.factors, GAIN, divide(gain, scale))
+    outside = takers & above(square, splat(ball))
+    if outside:
+        scale = where(outside, scale * root(divide(splat(ball), square)), scale)
+        square = where(outside, splat(ball), square)
+    store(iterate.factors, SCALE, scale)
+    store(iterate.factors, SQUARE, square)
+
+
+@helper
+def move(block: Block, place: int, takers: int, sign, iterate: Iterate, tracked: Tracked) -> None:  # type: ignore[no-untyped-def]
+    """Add a row to these lanes' weights, by their GAIN."""
+    spans, features, values = block
+    weights, factors, last = iterate.weights, iterate.factors, len(iterate.weights) - 1
+    change, scale = sign * load(factors, GAIN), load(factors, SCALE)
+    add_row(features, values, spans[place, START], spans[place, STOP], change, weights)
+    store(weights, last, multiply_add(splat(iterate.bias), change, load(weights, last)))
+    store(factors, GAIN, change)
+    takers &= tracked.lanes
+    while takers:
+        lane, takers = lowest_bit(takers), takers & (takers - 1)
+        add_to_products(features, values, spans[place, START], spans[place, STOP], lane, factors[GAIN, lane], tracked)
+    if above(splat(SCALES[0]), scale) | above(scale, splat(SCALES[1])):
+        for lane in range(LANES):
+            for entry in range(tracked.bounds[lane], tracked.bounds[lane + 1]):
+                tracked.products[entry] *= factors[SCALE, lane]
+        store(factors, SQUARE, fold(weights, scale))
+        store(factors, SCALE, splat(1.0))
+
+
+@helper
+def is_tracked(steps: Steps, at: int, tracked: Tracked) -> bool:
+    return bool((steps[at, RANK] != UNLISTED) & (steps[at, TAKERS] & tracked.lanes != 0))
+
+
+@helper
+def prefetch_ahead(block: Block, places: I32, at: int, iterate: Iterate) -> None:
+    """Start loading the span, the row and the weights of three rows that come after the one at `at`."""
+    spans, features, values = block
+    prefetch(spans, 3 * places[at + 2 * AHEAD])
+    prefetch_row(features, values, spans[places[at + AHEAD], START], spans[places[at + AHEAD], STOP])
+    prefetch(iterate.signs, spans[places[at + AHEAD], ROW])
+    if len(iterate.weights) > CACHED_FEATURES:
+        for item in range(np.uint64(spans[places[at + 1], START]), np.uint64(spans[places[at + 1], STOP])):
+            prefetch(iterate.weights, features[item] * LANES)
 
 
 @kernel
-def take_steps(block: Block, steps: Steps, iterate: Iterate) -> None:
-    """Take these steps in turn. A lane's times must ascend."""
+def take_steps(block: Block, steps: Steps, iterate: Iterate, tracked: Tracked, places: I32) -> None:
+    """Take these steps in turn. A lane's times must ascend. `places` is room for an entry a step."""
     spans, features, values = block
-    rule, weights, last = iterate.rule, iterate.weights, len(iterate.weights) - 1
-    zero, one, bias = splat(0.0), splat(1.0), splat(iterate.bias)
-    scale, square = load(iterate.factors, SCALE), load(iterate.factors, SQUARE)
-    stamps, margins = np.full(LANES * SLOTS, EMPTY, np.int64), np.empty(LANES * SLOTS, np.float32)
-    n_moves = np.zeros(LANES, np.int64)
+    weights, last, bias = iterate.weights, len(iterate.weights) - 1, splat(iterate.bias)
+    n_untracked = n_read = 0
     for at in range(len(steps)):
-        if at + 2 * AHEAD < len(steps):
-            prefetch(spans, 3 * steps[at + 2 * AHEAD, PLACE])
-            slot, stamp = memory_of(steps, at + AHEAD, n_moves)
-            if stamps[slot] != stamp:
-                ahead = steps[at + AHEAD, PLACE]
-                prefetch_row(features, values, spans[ahead, START], spans[ahead, STOP])
-                prefetch(iterate.signs, spans[ahead, ROW])
+        places[n_untracked] = steps[at, PLACE]
+        n_untracked += not is_tracked(steps, at, tracked)
+    for at in range(len(steps)):
         place, takers, time = steps[at, PLACE], steps[at, TAKERS], steps[at, TIME]
-        unit = np.float32(iterate.regulariser * max(time - 1, 1) if rule < PA else 1.0)  # u = unit × w
-        slot, stamp = memory_of(steps, at, n_moves)
-        if stamps[slot] == stamp and margins[slot] >= unit:
-            continue
-        start, stop = spans[place, START], spans[place, STOP]
-        total, length = dot(features, values, start, stop, weights)
-        sign = where(iterate.signs[spans[place, ROW]], one, splat(-1.0))
+        unit, scale = unit_at(iterate, time), load(iterate.factors, SCALE)
+        if is_tracked(steps, at, tracked):
+            product = tracked.products[np.uint64(tracked.bounds[lowest_bit(takers)] + steps[at, RANK])]
+            margin = splat(2 * (time & 1) - 1) * scale * multiply_add(bias, load(weights, last), splat(product))
+            if not takers & above(splat(SURELY * unit), margin):
+                continue
+        else:
+            if n_read + 2 * AHEAD < n_untracked:
+                prefetch_ahead(block, places, n_read, iterate)
+            n_read += 1
+        total, length = dot(features, values, spans[place, START], spans[place, STOP], weights)
+        sign = where(iterate.signs[spans[place, ROW]], splat(1.0), splat(-1.0))
         margin = sign * scale * multiply_add(bias, load(weights, last), total)
-        if rule != LOGREG:
-            if stamp != UNSTAMPED:
-                stamps[slot], margins[slot] = stamp, largest(where(takers, margin, splat(-np.inf)))
+        if iterate.rule != LOGREG:
             takers &= above(splat(unit), margin)
-        if not takers:
-            continue
-        for lane in range(LANES):
-            n_moves[lane] += takers >> lane & 1
-
-        row_square, kept, gain, ball = multiply_add(bias, bias, splat(length)), one, one, np.inf
-        if rule == PEGASOS:
-            ball = iterate.regulariser * time * time
-        elif rule == LOGREG:
-            gain = divide(one, one + exponential(divide(margin, splat(unit))))
-        elif rule == PA:
-            gain = minimum(splat(iterate.c), divide(one - margin, row_square))
-        elif rule == ROMMA:
-            kept, gain = romma_step(margin, row_square, square)
-            ball = ROMMA_BALL / iterate.regulariser
-        kept, gain = where(takers, kept, one), where(takers, gain, zero)
-        scale = scale * kept
-        square = kept * (kept * square + splat(2.0) * gain * margin) + gain * gain * row_square
-        change = divide(gain * sign, scale)
-        add_row(features, values, start, stop, change, weights)
-        store(weights, last, multiply_add(bias, change, load(weights, last)))
-
-        outside = takers & above(square, splat(ball))
-        if outside:
-            scale = where(outside, scale * root(divide(splat(ball), square)), scale)
-            square = where(outside, splat(ball), square)
-        if above(splat(SCALES[0]), scale) | above(scale, splat(SCALES[1])):
-            scale, square = one, fold(weights, scale)
-    store(iterate.factors, SCALE, scale)
-    store(iterate.factors, SQUARE, square)
+        if takers:
+            move_factors(iterate, takers, time, margin, multiply_add(bias, bias, splat(length)))
+            move(block, place, takers, sign, iterate, tracked)

@@ -1,4 +1,4 @@
-"""DCASVM's two steps on a working set: choosing it by a KKT test, and solving it. The notation is that of `dcasvm.py`."""
+"""Choosing DCASVM's working set by a KKT test, and solving it. The notation is that of `dcasvm.py`."""
 
 import numpy as np
 

@@ -38,7 +38,7 @@ def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
     elif dual.epsilon <= TIGHT_EPSILON and len(rows.numbers) >= MANY_ROWS:
         n_visits = solve_on_working_set(rows.block, dual, settings.max_passes, extremes)
     else:
-        n_visits = solve_resident(rows.subset().block, dual, dual.epsilon, settings.max_passes, extremes)
+        n_visits = solve_resident(rows.to_reorder(), dual, dual.epsilon, settings.max_passes, extremes)
     return Outcome(n_visits, int(np.count_nonzero(extremes[HIGHEST] - extremes[LOWEST] >= dual.epsilon)))
 
 

@@ -27,18 +27,20 @@ def empty_block(n_rows: int, n_nonzeros: int) -> Block:
 @dataclass(frozen=True)
 class ResidentRows:
     block: Block
+    is_subset: bool = False  # so its spans are not the node's own
 
     @property
     def numbers(self) -> np.ndarray:
         """The numbers, within the node, of the rows here."""
         return self.block.spans[:, ROW]
 
-    def subset(self, is_chosen: Bools | None = None) -> "ResidentRows":
-        """The rows chosen by number, or all, with spans of their own to reorder."""
-        spans = self.block.spans
-        return ResidentRows(
-            self.block._replace(spans=spans.copy() if is_chosen is None else spans.compress(is_chosen[self.numbers], 0))
-        )
+    def subset(self, is_chosen: Bools) -> "ResidentRows":
+        """Return the rows that are chosen by their numbers."""
+        return ResidentRows(self.block._replace(spans=self.block.spans.compress(is_chosen[self.numbers], 0)), True)
+
+    def to_reorder(self) -> Block:
+        """Return the rows with spans that no other task sees."""
+        return self.block if self.is_subset else self.block._replace(spans=self.block.spans.copy())
 
     def blocks(self, random: np.random.Generator | None = None) -> Iterator[Block]:
         yield self.block
@@ -71,8 +73,8 @@ class StreamedRows:
     def numbers(self) -> np.ndarray:
         return np.flatnonzero(self.is_chosen)
 
-    def subset(self, is_chosen: Bools | None = None) -> "StreamedRows":
-        return self if is_chosen is None else replace(self, is_chosen=self.is_chosen & is_chosen)
+    def subset(self, is_chosen: Bools) -> "StreamedRows":
+        return replace(self, is_chosen=self.is_chosen & is_chosen)
 
     def blocks(self, random: np.random.Generator | None = None) -> Iterator[Block]:
         """Every row once, in random blocks if `random` is given. Each block overwrites the one before."""

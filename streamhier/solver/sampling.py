@@ -32,7 +32,7 @@ def samplers(problem: Problem, rows: NodeRows, random: np.random.Generator) -> I
     lists = rare_lists(signs, problem.lanes, rare, problem.duals.reshape(-1).view(np.int32))
     if isinstance(rows, ResidentRows):
         while True:
-            yield rows.block, balanced(signs, problem.lanes, rare, lists)
+            yield rows.block, balanced(signs, problem.lanes, rare, lists, problem.lanes)
     del signs
     numbers, members = rows.numbers, np.split(lists.items, lists.offsets[1:-1])
     for places in members:
@@ -51,12 +51,12 @@ def rare_lists(signs: U16, lanes: int, rare: int, room: I32) -> Lists:
     return Lists(offsets, room[: offsets[-1]])
 
 
-def balanced(signs: U16, lanes: int, rare: int, lists: Lists) -> Sampler:
+def balanced(signs: U16, lanes: int, rare: int, lists: Lists, lasting: int) -> Sampler:
     """A lane sits out the turns of a class that it has no row of."""
     has_negatives, has_positives = lanes & ~int(np.bitwise_and.reduce(signs)), lanes & int(np.bitwise_or.reduce(signs))
     has_list = sum(1 << lane for lane in np.flatnonzero(np.diff(lists.offsets)).tolist())
     shared, listed = [rare & has_negatives, ~rare & has_positives], [~rare & has_list, rare & has_list]
-    return Sampler(True, signs, np.array(shared, np.int64), np.array(listed, np.int64), lists)
+    return Sampler(True, signs, np.array(shared, np.int64), np.array(listed, np.int64), lists, lasting & has_list)
 
 
 def streamed_samplers(
@@ -91,7 +91,8 @@ def streamed_samplers(
                 places[lane] = here + np.int32(n_held)
             lists = Lists(offsets_of(np.array(list(map(len, places)))), np.concatenate(places))
             n_held = append_rows(block, len(signs), buffer, n_held)
-            yield buffer._replace(spans=buffer.spans[:n_held]), balanced(signs, problem.lanes, rare, lists)
+            sampler = balanced(signs, problem.lanes, rare, lists, sum(1 << lane for lane in kept))
+            yield buffer._replace(spans=buffer.spans[:n_held]), sampler
 
 
 def sizes_of(rows: StreamedRows, numbers: I32) -> np.ndarray:

@@ -56,7 +56,7 @@ class WorkingSet:
 
 
 def solve_on_working_set(block: Block, dual: Dual, max_passes: int, extremes: F32Matrix) -> int:
-    """Return the rows visited. `extremes` gets the gradients of the last test, and zeros for lanes that passed before."""
+    """Return the rows visited. `extremes` gets the gradients of the last test, and 0 for lanes that passed before."""
     working, common, stride = WorkingSet(block, dual, max_passes, extremes), commonly_positive(block, dual), 1
     while len(block.spans) >= SMALLEST_SAMPLE * SAMPLE_GROWTH * stride:
         stride *= SAMPLE_GROWTH

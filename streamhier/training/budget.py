@@ -52,6 +52,7 @@ POOL_ROW_BYTES = 16  # a row's offset and document
 NODE_FEATURE_BYTES = LANE_BYTES + ID_BYTES  # the weights, and the feature's number in the model
 RESIDENT_ROW_BYTES = LANE_BYTES + 80  # the duals; two copies of the row's span, its document, signs and marks
 STREAMED_ROW_BYTES = LANE_BYTES + 24  # the duals; the row's offset, document, signs and marks
+TRACKED_BYTES = 3 * MB  # balanced sampling's postings or Gram matrix, and its steps
 FETCHED_BYTES, FETCHED_ROWS = 2 * MB, LANES + 1  # balanced sampling's buffer, and the rows that one step needs
 
 # Finishing: more than this, and this for each non-zero of the corpus, makes it no faster.
@@ -216,18 +217,24 @@ class TrainingBudget:
         others = self.kept_bytes + max(self.layout_bytes, self.fitting_bytes + self.finishing_bytes)
         return max(COMPILE_BYTES, self.resident_bytes + min(self.working_bytes, max(centroids, others)))
 
+    @property
+    def is_balanced(self) -> bool:
+        return self.settings.learner != "dcasvm" and self.settings.sampling == "balanced"
+
     def rows_bytes(self, n_rows: np.ndarray, n_nonzeros: np.ndarray) -> np.ndarray:
         """A job's memory for nodes of these sizes whose rows are in the pool."""
         n_features = self.facts.n_features
         copied = np.where(n_nonzeros <= LOCAL_NONZEROS * n_features, n_nonzeros, 0)
         weights = NODE_FEATURE_BYTES * np.minimum(n_nonzeros, n_features)
         marks = n_features // 4  # a bit for each feature, and a count for each 64
-        return JOB_BYTES + marks + weights + NONZERO_BYTES * copied + RESIDENT_ROW_BYTES * n_rows
+        tracked = self.is_balanced * (TRACKED_BYTES + ID_BYTES * np.minimum(n_nonzeros, n_features))
+        return JOB_BYTES + marks + weights + tracked + NONZERO_BYTES * copied + RESIDENT_ROW_BYTES * n_rows
 
     def streamed_bytes(self, n_rows: int) -> int:
         """The least memory of a job whose node streams."""
         buffers = JOB_BYTES + max(self.reader_bytes, STREAM_BYTES + NONZERO_BYTES * self.facts.longest_document)
-        if self.settings.learner != "dcasvm" and self.settings.sampling == "balanced":  # a copy, and fetched rows
+        if self.is_balanced:  # tracked rows, a copy of the block, and fetched rows
+            buffers += TRACKED_BYTES + ID_BYTES * self.facts.n_features + NONZERO_BYTES * n_rows
             buffers += STREAM_BYTES + FETCHED_BYTES + FETCHED_ROWS * NONZERO_BYTES * self.facts.longest_document
         return buffers + NODE_FEATURE_BYTES * self.facts.n_features + STREAMED_ROW_BYTES * n_rows
 

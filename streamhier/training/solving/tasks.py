@@ -44,7 +44,7 @@ def train_task(context: Context, data: NodeData, node: int, group: int, segment:
         return 0
     fit, problem = learner_for(settings), data.problem(settings, signs, lanes, context.seed_of(node, group))
     n_visits = score_held_out(context, data, problem, segment)
-    outcome = fit(problem, data.rows.subset(), False)
+    outcome = fit(problem, data.rows, False)
     segment.end_task(write_weights(context, data, segment), passing, outcome.n_capped)
     return n_visits + outcome.n_visits
 

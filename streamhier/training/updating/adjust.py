@@ -42,7 +42,7 @@ def adjusted(
     spread_weights(old.keys, old.values, 2.0**old.exponent, features, weights)
     constant = weights[-1].copy()
     weights[-1] *= BIAS_DAMPING
-    fit_dcasvm(problem, data.rows.subset(), False)
+    fit_dcasvm(problem, data.rows, False)
     weights[-1] = constant
     exponent = max(old.exponent, exponent_for(weights))
     room = len(old.keys) + LANES * len(data.vocabulary)
