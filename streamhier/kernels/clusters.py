@@ -7,7 +7,7 @@ import numpy as np
 from streamhier.kernels.index import PIECE, read_items
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import shuffle
-from streamhier.kernels.rows import START, STOP, Block, dot, prefetch_row
+from streamhier.kernels.rows import START, STOP, Block, dot, prefetch_row, squared_length
 from streamhier.kernels.simd import store
 from streamhier.sparse import F32, I32, I64, LANES, U64, Bools, F32Matrix, Lists, Rows
 
@@ -108,8 +108,9 @@ def cluster_rows(
         shuffle(random, order, n_rows)
         n_moved = 0
         for row in order:
-            vector, square = dot(block.features, block.values, block.spans[row, START], block.spans[row, STOP], sums)
-            store(products, 0, vector)
+            start, stop = block.spans[row, START], block.spans[row, STOP]
+            store(products, 0, dot(block.features, block.values, start, stop, sums))
+            square = squared_length(block.values, start, stop)
             mass, old = np.float64(masses[row]), cluster_of[row]
             if old >= 0:  # reckon as if the row had left
                 products[0, old] -= mass * square

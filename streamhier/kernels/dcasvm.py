@@ -11,7 +11,7 @@ import numpy as np
 
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import below
-from streamhier.kernels.rows import ROW, START, STOP, Block, Spans, add_row, dot, prefetch_row
+from streamhier.kernels.rows import ROW, START, STOP, Block, Spans, add_row, dot, prefetch_row, squared_length
 from streamhier.kernels.simd import above, largest, load, maximum, minimum, multiply_add, prefetch, splat, store, where
 from streamhier.sparse import LANES, U16, U64, F32Matrix
 
@@ -78,7 +78,7 @@ def update_rows(block: Block, n_active: int, dual: Dual, slack: float, extremes:
             for item in range(np.uint64(spans[place + 1, START]), np.uint64(spans[place + 1, STOP])):
                 prefetch(weights, features[item] * LANES)
         start, stop, row = spans[place, START], spans[place, STOP], spans[place, ROW]
-        output, square = dot(features, values, start, stop, weights)
+        output = dot(features, values, start, stop, weights)
         sign, alpha = where(dual.signs[row], one, splat(-1.0)), load(duals, row)
         gradient = gradient_of(dual, sign, alpha, multiply_add(bias, bias_weights, output))
         if dual.lanes & ~pressed_lanes(dual, alpha, gradient, slack) == 0:
@@ -88,7 +88,8 @@ def update_rows(block: Block, n_active: int, dual: Dual, slack: float, extremes:
         projected = where(dual.lanes & ~pressed_lanes(dual, alpha, gradient, 0.0), gradient, zero)
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if above(projected * projected, negligible * negligible):
-            curvature = max(square + dual.bias_share * dual.bias * dual.bias + dual.diagonal, 1e-12)
+            square = squared_length(values, start, stop) + dual.bias_share * dual.bias * dual.bias
+            curvature = max(square + dual.diagonal, 1e-12)
             updated = minimum(maximum(alpha - projected * splat(dual.relaxation / curvature), zero), upper)
             store(duals, row, updated)
             steps = (updated - alpha) * sign

@@ -47,7 +47,7 @@ def write_gram(block: Block, iterate: Iterate, gram: Gram) -> None:
     for strip in range(n_strips):
         write_strip(block, strip, 1.0, iterate.weights)
         for place in range(len(spans)):
-            total, _ = dot(features, values, spans[place, START], spans[place, STOP], iterate.weights)
+            total = dot(features, values, spans[place, START], spans[place, STOP], iterate.weights)
             store(gram.products, place * n_strips + strip, total + splat(iterate.bias * iterate.bias))
         write_strip(block, strip, 0.0, iterate.weights)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.kernels.jit import kernel
-from streamhier.kernels.rows import ROW, START, STOP, Block, add_row, dot, prefetch_row
+from streamhier.kernels.rows import ROW, START, STOP, Block, add_row, dot, prefetch_row, squared_length
 from streamhier.kernels.simd import above, load, maximum, minimum, multiply_add, prefetch, splat, store, where
 from streamhier.sparse import I32, LANES, U16, F32Matrix
 
@@ -42,14 +42,14 @@ def run_batches(block: Block, places: I32, n_untested: int, lanes: int, dual: Ba
                 prefetch_row(features, values, spans[places[at + AHEAD], START], spans[places[at + AHEAD], STOP])
                 prefetch(duals, spans[places[at + AHEAD], ROW] * LANES)
             start, stop, row = spans[places[at], START], spans[places[at], STOP], spans[places[at], ROW]
-            total, square = dot(features, values, start, stop, weights)
+            total = dot(features, values, start, stop, weights)
             sign, alpha = where(dual.signs[row], one, splat(-1.0)), load(duals, row)
             gradient = sign * multiply_add(bias, load(weights, last), total) + splat(dual.diagonal) * alpha - one
             blocked = (~above(alpha, zero) & above(gradient, zero)) | (~above(upper, alpha) & above(zero, gradient))
             projected = where(lanes & ~blocked, gradient, zero)
             highest, lowest = maximum(highest, projected), minimum(lowest, projected)
             if lanes & ~blocked:
-                curvature = max(square + dual.bias * dual.bias + dual.diagonal, 1e-12)
+                curvature = max(squared_length(values, start, stop) + dual.bias * dual.bias + dual.diagonal, 1e-12)
                 updated = minimum(maximum(alpha - projected * splat(1 / curvature), zero), upper)
                 store(duals, row, updated)
                 change = (updated - alpha) * sign

@@ -7,8 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhier.kernels.jit import helper, kernel
-from streamhier.kernels.simd import count_bits, load, lowest_bit, multiply_add, prefetch, splat, store
-from streamhier.sparse import F32, I32, U64, F32Matrix, Rows
+from streamhier.kernels.simd import (
+    count_bits,
+    lane_sum,
+    load,
+    load_some,
+    lowest_bit,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+)
+from streamhier.sparse import F32, I32, LANES, U64, F32Matrix, Rows
 
 Spans = Annotated[NDArray[np.int64], "int64[:, ::1]"]
 START, STOP, ROW = range(3)
@@ -23,19 +33,32 @@ class Block(NamedTuple):
 
 
 @helper
+def add_term(features: I32, values: F32, item: int, weights: F32Matrix, total):  # type: ignore[no-untyped-def]
+    return multiply_add(splat(values[np.uint64(item)]), load(weights, features[np.uint64(item)]), total)
+
+
+@helper
 def dot(features: I32, values: F32, start: int, stop: int, weights: F32Matrix):  # type: ignore[no-untyped-def]
-    """One row times the weights of every lane, as a vector; and the row's squared length."""
-    even = odd = splat(0.0)
-    square = np.float32(0)
-    for item in range(np.uint64(start), np.uint64(stop - 1), np.uint64(2)):
-        first, second = values[item], values[item + np.uint64(1)]
-        even = multiply_add(splat(first), load(weights, features[item]), even)
-        odd = multiply_add(splat(second), load(weights, features[item + np.uint64(1)]), odd)
-        square += first * first + second * second
-    if (stop - start) & 1:
-        even = multiply_add(splat(values[stop - 1]), load(weights, features[stop - 1]), even)
-        square += values[stop - 1] * values[stop - 1]
-    return even + odd, square
+    """One row times the weights of every lane, as a vector."""
+    first = second = third = fourth = splat(0.0)
+    whole = stop - ((stop - start) & 3)
+    for item in range(start, whole, 4):
+        first = add_term(features, values, item, weights, first)
+        second = add_term(features, values, item + 1, weights, second)
+        third = add_term(features, values, item + 2, weights, third)
+        fourth = add_term(features, values, item + 3, weights, fourth)
+    for item in range(whole, stop):
+        first = add_term(features, values, item, weights, first)
+    return (first + second) + (third + fourth)
+
+
+@helper
+def squared_length(values: F32, start: int, stop: int) -> np.float32:
+    squares = splat(0.0)
+    for item in range(start, stop, LANES):
+        some = load_some(values, item, (1 << min(LANES, stop - item)) - 1)
+        squares = multiply_add(some, some, squares)
+    return np.float32(lane_sum(squares))
 
 
 @helper
@@ -62,7 +85,7 @@ def write_outputs(block: Block, weights: F32Matrix, bias: float, n_known: int, o
     """
     for place in range(len(block.spans)):
         start, stop = block.spans[place, START], block.spans[place, STOP]
-        total, _ = dot(block.features, block.values, start, stop, weights)
+        total = dot(block.features, block.values, start, stop, weights)
         square = known = np.float32(0)
         for item in range(np.uint64(start), np.uint64(stop)):
             square += block.values[item] * block.values[item]

@@ -131,6 +131,23 @@ def largest(builder: Any, vector: Any) -> Any:
     return call(builder, f"llvm.vector.reduce.fmax.v{LANES}f32", ir.FloatType(), vector)
 
 
+@instruction(types.float32, VECTOR)
+def lane_sum(builder: Any, vector: Any) -> Any:
+    """The sum of the lanes, by halves."""
+    for half in (LANES >> halvings for halvings in range(1, LANES.bit_length())):
+        swapped = ir.VectorType(INT32, LANES)([lane ^ half for lane in range(LANES)])
+        vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, swapped))
+    return builder.extract_element(vector, INT32(0))
+
+
+@instruction(VECTOR, None, types.int64, types.int64)
+def load_some(builder: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """A float32 array's elements from `start` on in the given lanes, and zeros in the others, which are not read."""
+    address = builder.bitcast(builder.gep(array, [start]), FLOATS.as_pointer())
+    flags = builder.bitcast(builder.trunc(lanes, ir.IntType(LANES)), FLAGS)
+    return call(builder, f"llvm.masked.load.v{LANES}f32.p0", FLOATS, address, INT32(4), flags, FLOATS(None))
+
+
 @instruction(types.none, None, types.int64)
 def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start loading the element at a flat index. An index out of bounds does no harm."""

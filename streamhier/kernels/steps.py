@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhier.kernels.jit import helper, kernel
-from streamhier.kernels.rows import ROW, START, STOP, Block, add_row, dot, prefetch_row
+from streamhier.kernels.rows import ROW, START, STOP, Block, add_row, dot, prefetch_row, squared_length
 from streamhier.kernels.simd import (
     FLOATS,
     VECTOR,
@@ -165,6 +165,15 @@ def is_tracked(steps: Steps, at: int, tracked: Tracked) -> bool:
 
 
 @helper
+def tracked_margin(steps: Steps, at: int, iterate: Iterate, tracked: Tracked) -> float:
+    """Return a tracked step's margin. Its row is positive if its time is odd."""
+    lane, constant = np.uint64(lowest_bit(steps[at, TAKERS])), np.uint64(len(iterate.weights) - 1)
+    product = tracked.products[np.uint64(tracked.bounds[lane] + steps[at, RANK])]
+    output = iterate.factors[SCALE, lane] * (product + np.float32(iterate.bias) * iterate.weights[constant, lane])
+    return float(output if steps[at, TIME] & 1 else -output)
+
+
+@helper
 def prefetch_ahead(block: Block, places: I32, at: int, iterate: Iterate) -> None:
     """Start loading the span, the row and the weights of three rows that come after the one at `at`."""
     spans, features, values = block
@@ -187,21 +196,20 @@ def take_steps(block: Block, steps: Steps, iterate: Iterate, tracked: Tracked, p
         n_untracked += not is_tracked(steps, at, tracked)
     for at in range(len(steps)):
         place, takers, time = steps[at, PLACE], steps[at, TAKERS], steps[at, TIME]
-        unit, scale = unit_at(iterate, time), load(iterate.factors, SCALE)
+        unit = unit_at(iterate, time)
         if is_tracked(steps, at, tracked):
-            product = tracked.products[np.uint64(tracked.bounds[lowest_bit(takers)] + steps[at, RANK])]
-            margin = splat(2 * (time & 1) - 1) * scale * multiply_add(bias, load(weights, last), splat(product))
-            if not takers & above(splat(SURELY * unit), margin):
+            if tracked_margin(steps, at, iterate, tracked) >= SURELY * unit:
                 continue
         else:
             if n_read + 2 * AHEAD < n_untracked:
                 prefetch_ahead(block, places, n_read, iterate)
             n_read += 1
-        total, length = dot(features, values, spans[place, START], spans[place, STOP], weights)
+        total = dot(features, values, spans[place, START], spans[place, STOP], weights)
         sign = where(iterate.signs[spans[place, ROW]], splat(1.0), splat(-1.0))
-        margin = sign * scale * multiply_add(bias, load(weights, last), total)
+        margin = sign * load(iterate.factors, SCALE) * multiply_add(bias, load(weights, last), total)
         if iterate.rule != LOGREG:
             takers &= above(splat(unit), margin)
         if takers:
+            length = squared_length(values, spans[place, START], spans[place, STOP])
             move_factors(iterate, takers, time, margin, multiply_add(bias, bias, splat(length)))
             move(block, place, takers, sign, iterate, tracked)

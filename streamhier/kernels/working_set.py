@@ -52,7 +52,7 @@ def choose_rows(block: Block, dual: Dual, slack: float, chosen: Spans, extremes:
             for item in range(np.uint64(spans[place + 1, START]), np.uint64(spans[place + 1, STOP])):
                 prefetch(dual.weights, features[item] * LANES)
         row = spans[place, ROW]
-        output, _ = dot(features, values, spans[place, START], spans[place, STOP], dual.weights)
+        output = dot(features, values, spans[place, START], spans[place, STOP], dual.weights)
         sign, alpha = where(dual.signs[row], splat(1.0), splat(-1.0)), load(dual.duals, row)
         gradient = gradient_of(dual, sign, alpha, multiply_add(splat(dual.bias), bias_weights, output))
         projected = where(dual.lanes & ~pressed_lanes(dual, alpha, gradient, 0.0), gradient, zero)

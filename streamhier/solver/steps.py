@@ -22,7 +22,7 @@ STEPS_AT_ONCE = 1 << 13
 GRAM_ROWS = 720  # at most, so that the matrix has 2 MB
 SPARE_POSTINGS = 250_000  # that may be tracked, beyond one for each of the node's rows
 # Moves are about as many as λ times a list's length. Each costs that length, and as much as MOVE_COST entries more.
-MOVE_COST, WORTHWHILE_COST = 250, 12
+MOVE_COST, WORTHWHILE_COST = 250, 3
 
 Drawn = Iterator[tuple[Block, Sampler, Steps]]
 
