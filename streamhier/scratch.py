@@ -39,15 +39,19 @@ class ScratchFile:
     def append(self, array: NDArray) -> int:
         """Write the array at the end, and return the offset of its first byte."""
         start = self.n_bytes
+        self.write(array, start)
+        self.n_bytes += array.nbytes
+        return start
+
+    def write(self, array: NDArray, offset: int) -> None:
+        """Write the array at this offset, from any thread. It does not count towards `n_bytes`."""
         left = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         try:
             while len(left):
-                written = os.pwrite(self.descriptor, left.data, self.n_bytes)
-                self.n_bytes += written
-                left = left[written:]
+                written = os.pwrite(self.descriptor, left.data, offset)
+                left, offset = left[written:], offset + written
         except OSError as error:
             raise self.failure(error) from None
-        return start
 
     def read_into(self, out: NDArray, offset: int) -> None:
         """Fill the contiguous array `out` with the bytes from `offset` on."""

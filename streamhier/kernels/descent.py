@@ -10,9 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.kernels.jit import helper, kernel
-from streamhier.kernels.rows import prefetch_row
 from streamhier.kernels.simd import above, load, lowest_bit, splat, store
-from streamhier.sparse import F32, I16, I32, I64, LANES, U16, U32, Bools, F32Matrix, I32Matrix, Lists, Rows
+from streamhier.kernels.unpacking import (
+    PACKED,
+    Visits,
+    Window,
+    clear,
+    first_at_least,
+    prefetch_visit,
+    sum_packed,
+    sum_unpacked,
+    unpack_for,
+)
+from streamhier.sparse import F32, I32, I64, LANES, U16, Bools, F32Matrix, I32Matrix, Lists, Rows
 
 ALWAYS = 4.0  # the output recorded for an edge that always passes
 
@@ -57,38 +67,11 @@ class Rule(NamedTuple):
     bias: float
 
 
-class Visits(NamedTuple):
-    keys: I64  # ascending: the node's first task × 2³², plus the place in the three arrays below
-    nodes: I32
-    documents: I32
-    scores: F32
-
-
-class Window(NamedTuple):
-    """The weights of some consecutive tasks, and room to unpack one task."""
-
-    first_task: int
-    stop_task: int
-    keys: U32
-    values: I16
-    row_of: I32  # zeros, for each feature and then the constant one
-    table: F32Matrix  # zeros
-    outputs: F32Matrix  # one row
-
-
 class Overrides(NamedTuple):
     """Outputs to use instead of the weights', for held-out documents."""
 
     keys: I64  # ascending: task × 2³² + document
     outputs: F32Matrix
-
-
-@helper
-def first_at_least(keys: U32 | I64, low: int, high: int, wanted: int | np.int64) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if keys[middle] < wanted else (low, middle)
-    return low
 
 
 @helper
@@ -147,52 +130,6 @@ def take_level(graph: Graph, floor: float, opened: Best, found: Best, visits: Vi
                 n_visits += 1
         opened.counts[document] = n_left
     return n_visits
-
-
-@helper
-def unpack(window: Window, start: int, stop: int) -> int:
-    """Spread a task's weights over the table's rows from 1 on, and return the last row."""
-    row, previous = 0, np.int64(-1)
-    for item in range(np.uint64(start), np.uint64(stop)):
-        feature = np.int64(window.keys[item] // np.uint32(LANES))
-        row += feature != previous
-        window.row_of[np.uint64(feature)], previous = row, feature
-        window.table[np.uint64(row), window.keys[item] % np.uint32(LANES)] = window.values[item]
-    return row
-
-
-@helper
-def clear(window: Window, start: int, stop: int, last_row: int) -> None:
-    for item in range(np.uint64(start), np.uint64(stop)):
-        window.row_of[window.keys[item] // np.uint32(LANES)] = 0
-    for row in range(last_row + 1):
-        store(window.table, row, splat(0.0))
-
-
-@helper
-def sum_unpacked(rows: Rows, document: int, window: Window, bias: np.float32, sums: F32Matrix) -> None:
-    # No fused multiply-add and one running sum, so that `sum_packed` gives the very same bits.
-    total = splat(bias) * load(window.table, window.row_of[len(window.row_of) - 1])
-    for item in range(np.uint64(rows.offsets[document]), np.uint64(rows.offsets[document + 1])):
-        total = total + splat(rows.values[item]) * load(window.table, window.row_of[np.uint32(rows.features[item])])
-    store(sums, 0, total)
-
-
-@helper
-def sum_packed(
-    rows: Rows, document: int, window: Window, start: int, stop: int, bias: np.float32, sums: F32Matrix
-) -> None:
-    """Search for each feature: cheaper than unpacking when a task has few documents."""
-    store(sums, 0, splat(0.0))
-    for item in range(rows.offsets[document] - 1, rows.offsets[document + 1]):
-        is_bias = item < rows.offsets[document]
-        feature, value = (
-            (len(window.row_of) - 1, bias) if is_bias else (np.int64(rows.features[item]), rows.values[item])
-        )
-        place = first_at_least(window.keys, start, stop, feature * LANES)
-        while place < stop and window.keys[place] // LANES == feature:
-            sums[0, window.keys[place] % LANES] += value * np.float32(window.values[place])
-            place += 1
 
 
 @helper
@@ -265,23 +202,24 @@ def expand(
         stop_task = first_task + (stop_edge - first_edge + LANES - 1) // LANES
         for task in range(max(first_task, window.first_task), min(stop_task, window.stop_task)):
             start, stop = graph.offsets[task] - base, graph.offsets[task + 1] - base
-            is_unpacked = 16 * n_nonzeros > stop - start
-            last_row = unpack(window, start, stop) if is_unpacked else 0
-            edge = first_edge + (task - first_task) * LANES
-            for visit in range(low, high):
-                if visit + 2 < high:
-                    ahead = visits.documents[keys[visit + 2] & 0xFFFFFFFF]
-                    prefetch_row(rows.features, rows.values, rows.offsets[ahead], rows.offsets[ahead + 1])
-                document, score = visits.documents[keys[visit] & 0xFFFFFFFF], visits.scores[keys[visit] & 0xFFFFFFFF]
-                if is_unpacked:
-                    sum_unpacked(rows, document, window, bias, outputs)
-                else:
-                    sum_packed(rows, document, window, start, stop, bias, outputs)
-                store(outputs, 0, load(outputs, 0) * splat(graph.steps[task]))
-                place = first_at_least(overrides.keys, 0, len(overrides.keys), (task << 32) + document)
-                if place < len(overrides.keys) and overrides.keys[place] == (task << 32) + document:
-                    store(outputs, 0, load(overrides.outputs, place))
-                n_edges = min(LANES, stop_edge - edge)
-                follow_edges(graph, rule, edge, n_edges, graph.passing[task], outputs, document, score, opened, found)
-            if is_unpacked:
-                clear(window, start, stop, last_row)
+            edge, begun = first_edge + (task - first_task) * LANES, low
+            n_edges, passing = min(LANES, stop_edge - edge), graph.passing[task]
+            while begun < high:
+                form, ended, last_row = unpack_for(rows, visits, begun, high, n_nonzeros, window, start, stop)
+                for visit in range(begun, ended):
+                    prefetch_visit(rows, visits, visit + 2, ended)
+                    document, score = (
+                        visits.documents[keys[visit] & 0xFFFFFFFF],
+                        visits.scores[keys[visit] & 0xFFFFFFFF],
+                    )
+                    if form == PACKED:
+                        sum_packed(rows, document, window, start, stop, bias, outputs)
+                    else:
+                        sum_unpacked(rows, document, window, bias, outputs)
+                    store(outputs, 0, load(outputs, 0) * splat(graph.steps[task]))
+                    place = first_at_least(overrides.keys, 0, len(overrides.keys), (task << 32) + document)
+                    if place < len(overrides.keys) and overrides.keys[place] == (task << 32) + document:
+                        store(outputs, 0, load(overrides.outputs, place))
+                    follow_edges(graph, rule, edge, n_edges, passing, outputs, document, score, opened, found)
+                clear(rows, visits, begun, ended, window, start, stop, form, last_row)
+                begun = ended

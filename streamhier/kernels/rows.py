@@ -20,7 +20,7 @@ from streamhier.kernels.simd import (
 )
 from streamhier.sparse import F32, I32, LANES, U64, F32Matrix, Rows
 
-Spans = Annotated[NDArray[np.int64], "int64[:, ::1]"]
+Spans = Annotated[NDArray[np.int32], "int32[:, ::1]"]
 START, STOP, ROW = range(3)
 
 

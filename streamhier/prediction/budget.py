@@ -22,9 +22,10 @@ FEATURE_BYTES = 28  # its id, its idf, and up to four slots of the table that fi
 CATEGORY_BYTES = 12  # the masks of the scopes, and what the sources derive from their arrays
 OPEN_NODE_BYTES = 32  # a node that a document keeps open, and its visit
 LEAF_BYTES = 28  # a leaf that one tree found, and its copy among all trees'
-LABEL_BYTES = 100  # a ranked label, on its way through the cuts to the output
+LABEL_BYTES = 64  # a ranked label, on its way through the cuts
 DOCUMENT_BYTES = 64  # its counts and offsets
 TABLE_ROW_BYTES = 64  # one feature's unpacked weights
+TABLE_ROWS = 1 << 18  # at most. A larger task is unpacked for some of its documents at a time
 CHUNKS_BYTES = 6 * MB  # of weights, on their way from the store
 
 
@@ -35,10 +36,18 @@ def document_bytes(n_candidates: int, beam: int, n_trees: int) -> int:
     )
 
 
+def table_rows(n_features: int, largest_task: int) -> int:
+    """Return the rows of the table into which a thread unpacks weights. The first stays zero."""
+    return 1 + min(largest_task, n_features + 1, TABLE_ROWS)
+
+
 def searcher_bytes(n_features: int, n_categories: int, largest_task: int) -> int:
     """Return the size of one thread's tables, and of its window on the weights."""
-    row_of_feature, zeros = 4 * n_features, 4 * max(n_features, n_categories)
-    table, window = TABLE_ROW_BYTES * min(largest_task, n_features), WEIGHT_BYTES * max(WINDOW_WEIGHTS, largest_task)
+    row_of_feature, zeros = 4 * n_features + n_features // 8, 4 * max(n_features, n_categories)
+    table, window = (
+        TABLE_ROW_BYTES * table_rows(n_features, largest_task),
+        WEIGHT_BYTES * max(WINDOW_WEIGHTS, largest_task),
+    )
     return row_of_feature + zeros + table + window + CHUNKS_BYTES
 
 

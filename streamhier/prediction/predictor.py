@@ -1,5 +1,6 @@
 """An open model that turns batches of documents into their labels."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -58,7 +59,7 @@ class Predictor:
         n_at_once = max(1, room // document_bytes(ranker.n_labels, ranker.beam, len(model.forest.roots)))
         if len(documents) <= n_at_once:
             return cut_short(ranker.rank(rows, documents.texts), cut)
-        parts = []
+        parts, n_at_once = [], math.ceil(len(documents) / math.ceil(len(documents) / n_at_once))
         for start in range(0, len(documents), n_at_once):
             part, texts = slice(start, start + n_at_once + 1), documents.texts
             texts = None if texts is None else Strings(texts.offsets[part], texts.data)

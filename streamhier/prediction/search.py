@@ -14,14 +14,13 @@ from streamhier.kernels.descent import (
     Graph,
     Overrides,
     Rule,
-    Visits,
-    Window,
     empty_best,
     expand,
     take_level,
 )
 from streamhier.kernels.graph import longest_depths, subtree_sums
-from streamhier.prediction.budget import WINDOW_WEIGHTS
+from streamhier.kernels.unpacking import Visits, Window
+from streamhier.prediction.budget import WINDOW_WEIGHTS, table_rows
 from streamhier.sparse import I16, I32, I64, LANES, U32, Bools, Rows, lane_matrix
 from streamhier.store.arrays import ArrayReader
 from streamhier.store.model import StoredModel
@@ -93,8 +92,9 @@ class Searcher:
         self.model, self.graph, self.is_loaded = model, graph, loaded is not None
         largest_task = int(np.diff(graph.offsets).max(initial=0))
         weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))
-        row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(min(largest_task, len(model.idf) + 1) + 1)
-        self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, table, lane_matrix(1))
+        row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(table_rows(len(model.idf), largest_task))
+        marks = np.zeros(len(row_of) // 64 + 1, np.uint64)
+        self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, marks, table, lane_matrix(1))
         self.readers: dict[int, list[ArrayReader]] = {}
 
     def search(

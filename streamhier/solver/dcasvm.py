@@ -44,7 +44,7 @@ def fit_dcasvm(problem: Problem, rows: NodeRows, rough: bool) -> Outcome:
 
 def solve_streamed(rows: StreamedRows, dual: Dual, max_passes: int, extremes: F32Matrix) -> int:
     n_rows, n_nonzeros = len(rows.offsets) - 1, int(rows.offsets[-1])
-    share = min(1, rows.cache_bytes / (8 * n_nonzeros + 24 * n_rows))
+    share = min(1, rows.cache_bytes / (8 * n_nonzeros + 12 * n_rows))
     cache = empty_block(int(share * n_rows), int(share * n_nonzeros))
     random = np.random.default_rng(dual.random[0])
     n_visits, gap = 0, 2.0

@@ -15,13 +15,13 @@ ROW_SIZE = 3
 
 
 def spans_of(starts: I64, stops: I64, numbers: np.ndarray) -> Spans:
-    spans = np.empty((len(starts), 3), np.int64)
+    spans = np.empty((len(starts), 3), np.int32)
     spans[:, START], spans[:, STOP], spans[:, ROW] = starts, stops, numbers
     return spans
 
 
 def empty_block(n_rows: int, n_nonzeros: int) -> Block:
-    return Block(np.empty((n_rows, 3), np.int64), np.empty(n_nonzeros, np.int32), np.empty(n_nonzeros, np.float32))
+    return Block(np.empty((n_rows, 3), np.int32), np.empty(n_nonzeros, np.int32), np.empty(n_nonzeros, np.float32))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from streamhier.store.corpus import CorpusFacts
 LANE_BYTES = 64  # a float32 for each lane
 NONZERO_BYTES = 8
 POOL_SHARE = 0.45  # of the working memory, when the corpus does not fit in it
+LARGEST_BLOCK_BYTES = 16_000 * MB  # of a pool or a cache, so that 32 bits can number its non-zeros
 LOCAL_NONZEROS = 3  # a node is renumbered if it has at most this many non-zeros for each feature of the corpus
 JOB_BYTES = 10 * MB  # chunks on their way to the store
 READER_BYTES = 14 * MB  # chunks on their way from the corpus
@@ -50,7 +51,8 @@ CLUSTER_CATEGORY_BYTES = 160  # the old tree, the new one, and the sizes and ord
 # Solving.
 POOL_ROW_BYTES = 16  # a row's offset and document
 NODE_FEATURE_BYTES = LANE_BYTES + ID_BYTES  # the weights, and the feature's number in the model
-RESIDENT_ROW_BYTES = LANE_BYTES + 80  # the duals; two copies of the row's span, its document, signs and marks
+RESIDENT_ROW_BYTES = LANE_BYTES + 40  # the duals; two copies of the row's span, its document, signs and marks
+SUBSET_ROW_BYTES = 16  # a third copy and more marks, where some rows are held out
 STREAMED_ROW_BYTES = LANE_BYTES + 24  # the duals; the row's offset, document, signs and marks
 TRACKED_BYTES = 3 * MB  # balanced sampling's postings or Gram matrix, and its steps
 FETCHED_BYTES, FETCHED_ROWS = 2 * MB, LANES + 1  # balanced sampling's buffer, and the rows that one step needs
@@ -228,7 +230,8 @@ class TrainingBudget:
         weights = NODE_FEATURE_BYTES * np.minimum(n_nonzeros, n_features)
         marks = n_features // 4  # a bit for each feature, and a count for each 64
         tracked = self.is_balanced * (TRACKED_BYTES + ID_BYTES * np.minimum(n_nonzeros, n_features))
-        return JOB_BYTES + marks + weights + tracked + NONZERO_BYTES * copied + RESIDENT_ROW_BYTES * n_rows
+        row_bytes = RESIDENT_ROW_BYTES + SUBSET_ROW_BYTES * (self.n_held > 0 or self.settings.cascade)
+        return JOB_BYTES + marks + weights + tracked + NONZERO_BYTES * copied + row_bytes * n_rows
 
     def streamed_bytes(self, n_rows: int) -> int:
         """The least memory of a job whose node streams."""
@@ -253,7 +256,8 @@ class TrainingBudget:
         """Whether the corpus can stay in memory beside every phase and any one job, and so is read once."""
         n_nonzeros = np.minimum(self.facts.n_nonzeros, [self.facts.n_nonzeros, LOCAL_NONZEROS * self.facts.n_features])
         job = int(self.rows_bytes(np.array(self.facts.n_documents), n_nonzeros).max())
-        return self.corpus_bytes + max(job, self.layout_bytes, self.least_finishing_bytes) <= self.working_bytes
+        room = self.working_bytes - max(job, self.layout_bytes, self.least_finishing_bytes)
+        return self.corpus_bytes <= min(room, LARGEST_BLOCK_BYTES)
 
     @property
     def kept_bytes(self) -> int:
@@ -262,4 +266,4 @@ class TrainingBudget:
     @property
     def pool_bytes(self) -> int:
         """The most that the pool may hold."""
-        return self.kept_bytes or min(self.corpus_bytes, int(POOL_SHARE * self.working_bytes))
+        return self.kept_bytes or min(self.corpus_bytes, int(POOL_SHARE * self.working_bytes), LARGEST_BLOCK_BYTES)

@@ -41,7 +41,8 @@ def rough_cpu_seconds(context: Context, jobs: list[Job]) -> float:
 def summarise(context: Context, n_threads: int) -> PlanSummary:
     plan, budget = context.plan, context.budget
     jobs, is_streamed = plan.jobs(budget), plan.batches == STREAMED
-    streams = np.sort(plan.n_nonzeros[is_streamed])[-n_threads:]
+    n_streamed = int(np.sort(plan.n_nonzeros[is_streamed])[-n_threads:].sum())
+    n_spooled = budget.facts.n_nonzeros if context.rows.spool else 0
     return PlanSummary(
         n_classifiers=len(context.forest.children.items),
         n_tasks=len(plan.nodes),
@@ -49,7 +50,7 @@ def summarise(context: Context, n_threads: int) -> PlanSummary:
         n_jobs=len(jobs),
         limit_bytes=budget.limit_bytes,
         projected_peak_bytes=max(plan.projected_peak(budget, n_threads), budget.other_phases_peak()),
-        scratch_bytes=context.index.n_bytes + 8 * budget.facts.n_labels + NONZERO_BYTES * int(streams.sum()),
+        scratch_bytes=context.index.n_bytes + 8 * budget.facts.n_labels + NONZERO_BYTES * (n_spooled + n_streamed),
         rough_seconds=rough_cpu_seconds(context, jobs) / n_threads,
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from streamhier.sparse import I32, Rows, offsets_of
 from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.training.documents.pieces import Pieces
 from streamhier.training.documents.roles import Roles
+from streamhier.training.documents.spool import Spool
 
 KEEP_NUMBERS = np.empty(0, np.int32)
 
@@ -33,6 +35,7 @@ class TrainingRows:
         self.numbers = space.numbers_of(self.corpus.group.get("features/ids"))
         self.n_documents, self.n_features = len(self.lengths), len(space)
         self.kept: Pool | None = None
+        self.spool: Spool | None = None
 
     @classmethod
     def fitted(cls, corpus: Corpus, settings: Settings, roles: Roles, keeps_all: bool = False) -> "TrainingRows":
@@ -42,13 +45,21 @@ class TrainingRows:
         space = FeatureSpace.fit(corpus.facts.text, corpus.group.get("features/ids"), counts, n_fitted, settings)
         return cls(pieces, space, keeps_all)
 
+    def read(self, reader: CorpusReader, chosen: I32, rows: Rows) -> None:
+        """Read and weigh some ascending documents of one piece."""
+        copy_rows(reader.rows(chosen[0], chosen[-1] + 1), chosen - chosen[0], self.numbers, rows)
+        self.space.weigh(rows)
+
     def fill(self, reader: CorpusReader, documents: I32, rows: Rows) -> None:
         """Read these documents into the places that `rows.offsets` gives."""
         done = 0
-        for start, stop, chosen in self.pieces.of(documents):
+        for start, _, chosen in self.pieces.of(documents):
             target = rows._replace(offsets=rows.offsets[done : done + len(chosen) + 1])
-            copy_rows(reader.rows(start, stop), chosen - np.int32(start), self.numbers, target)
-            self.space.weigh(target)
+            if self.spool:
+                first, piece = self.spool.piece_with(start, partial(self.read, reader))
+                copy_rows(piece, chosen - np.int32(first), KEEP_NUMBERS, target)
+            else:
+                self.read(reader, chosen, target)
             done += len(chosen)
 
     def empty_rows(self, documents: I32) -> Rows:

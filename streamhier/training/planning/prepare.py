@@ -19,6 +19,7 @@ from streamhier.training.context import Context
 from streamhier.training.documents.postings import ForestIndex, LabelDocuments
 from streamhier.training.documents.roles import Roles
 from streamhier.training.documents.rows import TrainingRows
+from streamhier.training.documents.spool import Spool
 from streamhier.training.layout.choose import choose_forest
 from streamhier.training.planning.fingerprints import category_keys, document_digests, node_keys_of, task_fingerprints
 from streamhier.training.planning.plan import Plan
@@ -51,6 +52,8 @@ def prepare(
     progress.start("Planning")
     started, roles = time.perf_counter(), Roles.of(corpus, settings)
     rows = TrainingRows.fitted(corpus, settings, roles, budget.keeps_corpus)
+    if not budget.keeps_corpus:
+        rows.spool = Spool(rows.pieces, scratch)
     labelled = LabelDocuments(corpus, roles.is_trained, scratch)
     if work and (layout := committed(work.child("layout"), "layout")):
         forest = read_forest(layout)

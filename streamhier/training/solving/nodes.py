@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from streamhier.config import Settings
-from streamhier.kernels.rows import Block, localise
+from streamhier.kernels.rows import ROW, START, STOP, Block, Spans, localise
 from streamhier.scratch import ScratchFile
 from streamhier.solver.problem import Problem
-from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, spans_of
+from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows
 from streamhier.sparse import I32, LANES, U16, F32Matrix, lane_matrix
-from streamhier.training.budget import LOCAL_NONZEROS
+from streamhier.training.budget import LARGEST_BLOCK_BYTES, LOCAL_NONZEROS
 from streamhier.training.context import Context
 from streamhier.training.documents.rows import Pool, TrainingRows
 from streamhier.training.planning.plan import Job
@@ -48,7 +48,7 @@ class Workspace:
     @classmethod
     def of(cls, context: Context, job: Job, pool: Pool | None) -> "Workspace":
         cache_bytes = job.n_bytes - context.budget.streamed_bytes(int(context.plan.n_rows[job.first_task]))
-        return cls(context.rows, pool, context.scratch, cache_bytes)
+        return cls(context.rows, pool, context.scratch, min(cache_bytes, LARGEST_BLOCK_BYTES))
 
     def carve(self, *lengths: int) -> list[np.ndarray]:
         """Float32 arrays of these lengths, side by side in the arena, each from the start of a cache line."""
@@ -74,11 +74,16 @@ class Workspace:
         vocabulary = np.arange(n_features, dtype=np.int32)
         return NodeData(documents, rows, vocabulary, weights.reshape(-1, LANES), duals.reshape(-1, LANES))
 
+    def spans_in(self, pool: Pool, documents: I32) -> Spans:
+        """Return where the pool has these documents. It is filled a column at a time, to hold little else."""
+        is_whole, spans = len(pool.documents) == self.rows.n_documents, np.empty((len(documents), 3), np.int32)
+        spans[:, START] = pool.rows.offsets[documents if is_whole else np.searchsorted(pool.documents, documents)]
+        spans[:, STOP] = spans[:, START] + self.rows.lengths[documents]
+        spans[:, ROW] = np.arange(len(documents), dtype=np.int32)
+        return spans
+
     def from_pool(self, pool: Pool, documents: I32) -> NodeData:
-        places = (
-            documents if len(pool.documents) == self.rows.n_documents else np.searchsorted(pool.documents, documents)
-        )
-        spans = spans_of(pool.rows.offsets[places], pool.rows.offsets[places + 1], np.arange(len(documents)))
+        spans = self.spans_in(pool, documents)
         n_nonzeros, n_features = int(self.rows.lengths[documents].sum(dtype=np.int64)), self.rows.n_features
         if n_nonzeros > LOCAL_NONZEROS * n_features:
             return self.with_all_features(documents, ResidentRows(Block(spans, pool.rows.features, pool.rows.values)))
