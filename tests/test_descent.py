@@ -110,12 +110,14 @@ def test_a_document_that_no_rule_lets_through_descends_greedily(folder):
         assert ranking.scores[document] == pytest.approx(max(twin(predictor, row, True).values()), abs=1e-5)
 
 
-def test_batches_and_windows_change_no_bit(folder, monkeypatch):
-    predictor, documents = opened(folder, "trees.zarr", learned_trees=1, max_children=20)
+@pytest.mark.parametrize("n_rows", [2, 30, 100, 10_000])
+def test_batches_windows_and_tables_change_no_bit(folder, monkeypatch, n_rows):
+    predictor, documents = opened(folder, f"trees-{n_rows}.zarr", learned_trees=1, max_children=20)
     whole = predictor.label(documents, Selection(top_k=8))
+    monkeypatch.setattr(search, "table_rows", lambda *_: n_rows)
     monkeypatch.setattr(search, "WINDOW_WEIGHTS", 1)
     monkeypatch.setattr(search, "LARGEST_GAP", 100)
-    starved = Predictor(GroupReader(folder / "trees.zarr"), PredictionBudget(1, False, 200_000))
+    starved = Predictor(GroupReader(folder / f"trees-{n_rows}.zarr"), PredictionBudget(1, False, 200_000))
     for ours, theirs in zip(starved.label(documents, Selection(top_k=8)), whole, strict=True):
         np.testing.assert_array_equal(ours, theirs)
     for document in range(20):

@@ -208,10 +208,8 @@ def expand(
                 form, ended, last_row = unpack_for(rows, visits, begun, high, n_nonzeros, window, start, stop)
                 for visit in range(begun, ended):
                     prefetch_visit(rows, visits, visit + 2, ended)
-                    document, score = (
-                        visits.documents[keys[visit] & 0xFFFFFFFF],
-                        visits.scores[keys[visit] & 0xFFFFFFFF],
-                    )
+                    at = keys[visit] & 0xFFFFFFFF
+                    document, score = visits.documents[at], visits.scores[at]
                     if form == PACKED:
                         sum_packed(rows, document, window, start, stop, bias, outputs)
                     else:
