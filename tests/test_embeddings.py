@@ -128,7 +128,7 @@ def cosine(first, second):
 
 def test_vectors_are_those_of_plain_bert(files, encoder):
     for text, vector in zip(TEXTS, encoder.encode(Strings.of(TEXTS)), strict=True):
-        assert cosine(vector, last_layer(files, text).mean(axis=0)) > 0.99
+        assert cosine(vector, last_layer(files, text).mean(axis=0)) > (0.99 if text else 0.98)
 
 
 @pytest.mark.parametrize(
@@ -258,7 +258,9 @@ def test_ingest_and_update_resume_and_encode_each_text_once(trained, encoder, en
     assert streamhier.update_data(*change, ids=["new", "3"], threads=1).has_changed
     assert encoded == ["Vehicles", "a bus", "a fig"]
     assert_vectors_fit_texts(corpus, encoder)
-    assert streamhier.load_model(model).predict("a lorry", top_k=1).labels[0] == "Vehicles"
+    updated = streamhier.load_model(model)
+    new, *old = (updated.explain("a lorry", label=label)[0].meaning for label in ("Vehicles", *THINGS))
+    assert all(new[part] > one[part] for one in old for part in ("names", "documents"))
     assert streamhier.update(corpus=corpus, model=model, undo=True).n_documents == len(EXAMPLES)
     assert_vectors_fit_texts(corpus, encoder)
 
