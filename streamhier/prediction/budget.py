@@ -13,6 +13,7 @@ WEIGHT_BYTES = 6
 WINDOW_WEIGHTS = 1 << 20  # read at a time when the model is not in memory, unless one task has more
 READING_BYTES = 30 * MB  # the readers' and writers' own buffers
 MIN_BATCH_BYTES = 8 * MB
+ENCODED_BATCH_BYTES = 2 * MB  # encoding takes nearly all the time, so small batches keep every thread busy
 NONZERO_BYTES = 24  # of a matrix on its way: the user's ids, ours, the values, and their copies
 NUMERIC_GROWTH, TEXT_GROWTH, MOST_GROWTH = 10, 20, 30  # a batch's memory over the input that it is read from
 
@@ -93,6 +94,8 @@ class PredictionBudget:
         loads_weights = weights <= 0.7 * spare
         # Each batch unpacks much of the model, and may read it too, so a larger model calls for larger batches.
         wanted = max(32 * MB, weights // 2 if loads_weights else 2 * weights)
+        if loads_weights and encoder_bytes(model)[0]:
+            wanted = ENCODED_BATCH_BYTES
         share = MIN_BATCH_BYTES + (spare - loads_weights * weights) // (2 + n_more)
         return cls(1 + n_more, loads_weights, min(wanted, share), share // MOST_GROWTH)
 
