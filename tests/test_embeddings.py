@@ -14,8 +14,9 @@ import streamhier
 from streamhier.encoder.files import NEEDED, OPTIONAL, WEIGHTS, find_encoder, prefixes_of
 from streamhier.errors import InputError, MemoryLimitError, StoreError, StreamhierError
 from streamhier.evidence.vector_index import VectorIndex, directions_of, index_arrays, rounded
-from streamhier.kernels.vectors import whiten_rows
-from streamhier.sparse import Strings
+from streamhier.kernels.descent import empty_best
+from streamhier.kernels.vectors import STEEPNESS, train_classifiers, whiten_rows
+from streamhier.sparse import Lists, Strings
 from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.store.vectors import DOCUMENTS, read_vectors
 from tests.support import ROOT, read_jsonl, run_cli
@@ -178,6 +179,23 @@ def test_whitening_inverts_the_cholesky_factor():
     covariance, rows = np.cov(np.random.default_rng(0).normal(size=(6, 20))), np.eye(6)
     whiten_rows(covariance.copy(), rows)
     assert np.allclose(rows, np.linalg.inv(np.linalg.cholesky(covariance)))
+
+
+@pytest.mark.parametrize("true", [[0], [1, 3]])
+def test_a_classifiers_step_matches_its_numpy_twin(true):
+    points = np.random.default_rng(0).normal(1, 0.3, (6, 16)).astype(np.float32)
+    given, stored, rivals = directions_of(rounded(points[:1])), directions_of(rounded(points[1:])), empty_best(1, 4)
+    rivals.nodes[:], rivals.counts[:] = [3, 2, 1, 0], 4
+    exact, vector = stored.vectors * stored.scales[:, None], given.vectors[0] * given.scales[0]
+    logits, gradient = STEEPNESS * exact @ vector, np.zeros(5)
+    for label in true:
+        compared = [label, *(rival for rival in range(4) if rival not in true)]
+        gradient[compared] += (np.eye(len(compared))[0] - special.softmax(logits[compared])) / len(true)
+    expected = exact + 0.5 * np.outer(gradient, vector)
+    labels = Lists(np.array([0, len(true)]), np.array(true, np.int32))
+    train_classifiers(given, labels, rivals, np.zeros(1, np.int32), 0.5, exact, stored)
+    assert np.allclose(exact, expected, atol=1e-5)
+    assert min(map(cosine, stored.vectors, expected)) > 0.9999
 
 
 def test_unseen_words_get_their_labels_offline_and_inside_the_limit(trained):

@@ -19,6 +19,7 @@ SPARSE_VALUE_BYTES = 8
 MOST_NEIGHBOURS = 2_000_000  # of a larger corpus, the last documents are kept
 MOST_POSTINGS = 20_000_000
 MOST_COMPANIONS = 16  # kept for each label
+TRAINING_VECTORS = 100_000  # of documents, on which the labels' dense classifiers are trained
 MOST_VECTORS = 400_000  # of documents in a model; the earlier ones of a larger corpus count only in the centroids
 N_TREE_INPUTS = 13
 
@@ -68,9 +69,10 @@ def relative_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
 def embedding_memory(facts: CorpusFacts, taxonomy_bytes: int) -> Memory:
     width, n_kept = (facts.embedding or {})["n_dimensions"], min(facts.n_documents, MOST_VECTORS)
     vector, labels = width + 12, 4 * facts.n_labels + 8 * facts.n_documents  # a vector has an id, a place and a scale
-    indexes = vector * (facts.n_categories + facts.n_leaves + n_kept) + 4 * facts.n_categories + 2 * MB
+    indexes = vector * (facts.n_categories + 2 * facts.n_leaves + n_kept) + 4 * facts.n_categories + 2 * MB
     unsorted, sums = (vector + 40) * max(2 * facts.n_categories, n_kept), 5 * width * facts.n_leaves + 4 * labels
-    return Memory(indexes + labels, max(unsorted, sums) + 60_000 * width)
+    training = (vector + 160) * min(facts.n_documents, TRAINING_VECTORS)  # with their rivals
+    return Memory(indexes + labels, max(unsorted, sums + training) + 60_000 * width)
 
 
 class Kind(NamedTuple):
@@ -87,7 +89,7 @@ CENTROIDS = Kind("centroids", 2, 0, centroid_memory)
 NAMES = Kind("names", 34, 24, name_memory, reads_text=True)
 NEIGHBOURS = Kind("neighbours", 10, 16, neighbour_memory)
 RELATIVES = Kind("relatives", 11, 8, relative_memory)
-EMBEDDINGS = Kind("embeddings", 18, 24, embedding_memory)  # it has no setting: a corpus with vectors calls for it
+EMBEDDINGS = Kind("embeddings", 18, 28, embedding_memory)  # it has no setting: a corpus with vectors calls for it
 KINDS = CENTROIDS, NAMES, NEIGHBOURS, RELATIVES, EMBEDDINGS
 
 

@@ -1,8 +1,8 @@
 """A sentence encoder as evidence: how like a label's names, its centroid and its documents a text is in meaning.
 
 The arrays are the encoder's record, three indexes of vectors (`names`, `centroids` and `neighbours`), the neighbours'
-labels, and the whitening: a linear map that evens out the directions in which the corpus varies. Centroids are compared
-after it, which weighs what sets labels apart as a linear discriminant does.
+labels, a linear classifier for each centroid, and the whitening: a linear map that evens out the directions in which
+the corpus varies. Centroids and classifiers see vectors after it, which weighs what sets labels apart.
 """
 
 from functools import cached_property
@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamhier.encoder.record import EncoderRecord
-from streamhier.evidence.budget import EMBEDDINGS, MOST_VECTORS
+from streamhier.evidence.budget import EMBEDDINGS, MOST_VECTORS, TRAINING_VECTORS
 from streamhier.evidence.neighbours import N_NEAREST, Neighbours
 from streamhier.evidence.source import Examples, Queries, Source, SourceFindings
-from streamhier.evidence.vector_index import VectorIndex, directions_of, index_arrays, rounded
+from streamhier.evidence.vector_index import N_VISITED, VectorIndex, directions_of, index_arrays, rounded
 from streamhier.kernels.descent import Best, empty_best
 from streamhier.kernels.neighbours import describe_votes, propose_voted
 from streamhier.kernels.vectors import (
@@ -22,6 +22,7 @@ from streamhier.kernels.vectors import (
     add_squares,
     add_to_sums,
     describe_cosines,
+    train_classifiers,
     whiten_rows,
     write_products,
 )
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 COSINE_INPUTS = "cosine", "gap", "softmax", "rank"
 WHITENING_SAMPLE = 8000  # documents
 SHRINKAGE = 0.5  # of the mean variance, added to that of each direction
+N_RIVALS, N_EPOCHS, RATE = 12, 8, 0.05  # of training the classifiers
 SHARPNESS = 6.0  # how fast a neighbour's vote falls as its cosine falls below the nearest one's
 
 
@@ -81,6 +83,23 @@ def centroids_of(examples: Examples, whitening: Vectors, centre: F32) -> tuple[V
     return rounded(sums), categories
 
 
+def classifiers_of(examples: Examples, whitening: Vectors, centre: F32, centroids: VectorIndex) -> Vectors:
+    """Return a classifier for each centroid, in the index's order. It starts there, and learns to beat those nearby."""
+    sample = examples.documents[:: -(-len(examples.documents) // TRAINING_VECTORS)]
+    given, labels = directions_of(read_vectors(examples.store, DOCUMENTS, sample)), examples.labels(sample)
+    rivals, random = empty_best(len(sample), N_RIVALS), np.random.default_rng(0)
+    for piece in (slice(start, start + WINDOW) for start in range(0, len(sample), WINDOW)):
+        evened = whitened(Directions(given.vectors[piece], given.scales[piece]), whitening, centre)
+        given.vectors[piece], given.scales[piece] = evened
+        found = centroids.nearest(evened, N_RIVALS, n_visited=N_VISITED // 4)
+        rivals.nodes[piece], rivals.counts[piece] = centroids.places.take(found.nodes, mode="clip"), found.counts
+    stored = directions_of(centroids.stored.vectors.copy())
+    exact, labels = stored.vectors * stored.scales[:, None], labels._replace(items=centroids.places[labels.items])
+    for _ in range(N_EPOCHS):
+        train_classifiers(given, labels, rivals, random.permutation(len(sample)).astype(np.int32), RATE, exact, stored)
+    return stored.vectors
+
+
 def side_by_side(parts: list[Best]) -> Best:
     """Return each document's nodes from all parts, in one list."""
     nodes = np.hstack([part.nodes for part in parts])
@@ -94,8 +113,9 @@ def side_by_side(parts: list[Best]) -> Best:
 
 class Embeddings(Source):
     inputs = (
-        *(f"name_{one}" for one in COSINE_INPUTS), *(f"centroid_{one}" for one in COSINE_INPUTS), *Neighbours.inputs
-    )  # fmt: skip
+        *(f"{what}_{one}" for what in ("name", "centroid", "classifier") for one in COSINE_INPUTS),
+        *Neighbours.inputs,
+    )
 
     def __init__(self, arrays: Arrays, document_counts: I32, n_features: int) -> None:
         super().__init__(arrays, document_counts, n_features)
@@ -104,12 +124,15 @@ class Embeddings(Source):
         self.whitening, self.centre = arrays["whitening"].reshape(width, width), arrays["centre"]
         self.labels = Lists(arrays["label_offsets"], arrays["labels"])
         self.names, self.centroids = (VectorIndex(arrays, name, width, n_categories) for name in ("names", "centroids"))
+        self.classifiers = directions_of(arrays["classifiers"].reshape(-1, width))
         self.neighbours = VectorIndex(arrays, "neighbours", width, len(self.labels.offsets) - 1)
 
     @classmethod
     def fit(cls, examples: Examples) -> Arrays:
         (whitening, centre), kept = whitening_of(examples), examples.documents[-MOST_VECTORS:]
         labels, places = examples.labels(kept), np.arange(len(kept), dtype=np.int32)
+        centroids = index_arrays("centroids", *centroids_of(examples, whitening, centre))
+        index = VectorIndex(centroids, "centroids", len(centre), len(examples.document_counts))
         return {
             "encoder": EncoderRecord(**examples.store.facts["embedding"]).to_array(),
             "whitening": whitening.reshape(-1),
@@ -117,7 +140,8 @@ class Embeddings(Source):
             "label_offsets": labels.offsets,
             "labels": labels.items,
             **index_arrays("names", *named_labels(examples)),
-            **index_arrays("centroids", *centroids_of(examples, whitening, centre)),
+            **centroids,
+            "classifiers": classifiers_of(examples, whitening, centre, index).reshape(-1),
             **index_arrays("neighbours", read_vectors(examples.store, DOCUMENTS, kept), places),
         }
 
@@ -150,8 +174,10 @@ class Embeddings(Source):
         compared = (self.names, queries), (self.centroids, evened)
 
         def describe(candidates: Lists, inputs: F32Matrix) -> None:
+            n_each = len(COSINE_INPUTS)
             for place, (index, theirs) in enumerate(compared):
-                describe_cosines(theirs, index.stored, index.places, candidates, place * len(COSINE_INPUTS), inputs)
+                describe_cosines(theirs, index.stored, index.places, candidates, place * n_each, inputs)
+            describe_cosines(evened, self.classifiers, self.centroids.places, candidates, 2 * n_each, inputs)
             votes = np.zeros((len(inputs), len(Neighbours.inputs)), np.float32)
             describe_votes(
                 nearest, self.labels, self.document_counts, candidates, batch.zeros.integers(n_categories), votes

@@ -70,13 +70,13 @@ class VectorIndex:
         self.places = np.full(n_ids, -1, np.int32)  # of each id's vector
         self.places[self.ids] = np.arange(len(self.ids))
 
-    def nearest(self, queries: Directions, n_wanted: int, is_allowed: Bools = ALL_ALLOWED) -> Best:
+    def nearest(
+        self, queries: Directions, n_wanted: int, is_allowed: Bools = ALL_ALLOWED, n_visited: int = N_VISITED
+    ) -> Best:
         """Return each query's nearest allowed ids, with their cosines."""
         n_queries, n_cells = len(queries.scales), len(self.centres.scales)
-        cells, best = (
-            nearest_centres(queries, self.centres, min(N_VISITED, n_cells)).nodes,
-            empty_best(n_queries, n_wanted),
-        )
+        cells = nearest_centres(queries, self.centres, min(n_visited, n_cells)).nodes
+        best = empty_best(n_queries, n_wanted)
         visitors = group_by(cells.reshape(-1), np.arange(n_queries, dtype=np.int32).repeat(cells.shape[1]), n_cells)
         search_cells(queries, self.stored, self.ids, is_allowed, self.starts, visitors, best)
         return best

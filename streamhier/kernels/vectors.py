@@ -9,6 +9,9 @@ from streamhier.kernels.descent import Best, lowest_kept, offer
 from streamhier.kernels.jit import helper, kernel
 from streamhier.sparse import F32, I32, Bools, F32Matrix, F64Matrix, Lists, Vectors
 
+STEEPNESS = 20  # of a softmax over cosines
+MOST_TRUE, NEGLIGIBLE = 64, 0.01  # of a document's labels that it moves; a gradient that moves none
+
 
 class Directions(NamedTuple):
     vectors: Vectors
@@ -44,6 +47,54 @@ def add_to_sums(added: Directions, rows_of: Lists, sums: F32Matrix) -> None:
             target = rows_of.items[item]
             for at in range(sums.shape[1]):
                 sums[target, at] += scale * np.float32(added.vectors[row, at])
+
+
+@helper
+def move_classifier(given: Directions, row: int, step: float, exact: F32Matrix, stored: Directions, label: int) -> None:
+    """Add a vector, at the length `step`, to a label's classifier, and round that anew."""
+    factor, top = np.float32(step) * given.scales[row], np.float32(1e-20)
+    for at in range(exact.shape[1]):
+        exact[label, at] += factor * np.float32(given.vectors[row, at])
+        top = max(top, abs(exact[label, at]))
+    for at in range(exact.shape[1]):
+        stored.vectors[label, at] = np.rint(exact[label, at] * (np.float32(127) / top))
+    stored.scales[label] = 1 / math.sqrt(max(product(stored.vectors, label, stored.vectors, label), np.float32(1)))
+
+
+@kernel
+def train_classifiers(
+    given: Directions, labels: Lists, rivals: Best, order: I32, rate: float, exact: F32Matrix, stored: Directions
+) -> None:
+    """Take a gradient step for each document in `order`, on the softmax loss over its labels and its rivals.
+
+    `exact` has the classifiers, and `stored` their directions in 8 bits.
+    """
+    room = rivals.nodes.shape[1] + MOST_TRUE
+    compared, odds = np.empty(room, np.int32), np.empty(room)
+    for row in order:
+        start, stop = labels.offsets[row], labels.offsets[row + 1]
+        n_compared = n_true = min(stop - start, MOST_TRUE)
+        for place in range(n_true):
+            compared[place] = labels.items[start + place]
+        for place in range(rivals.counts[row]):
+            is_rival = True
+            for item in range(start, stop):
+                is_rival &= labels.items[item] != rivals.nodes[row, place]
+            compared[n_compared] = rivals.nodes[row, place]
+            n_compared += is_rival
+        of_rivals = 0.0
+        for place in range(n_compared):
+            odds[place] = math.exp(STEEPNESS * cosine(given, row, stored, compared[place]))
+            of_rivals += odds[place] * (place >= n_true)
+        pull = 0.0  # each true label is set against the rivals, and not against the other true ones
+        for place in range(n_compared):
+            if place < n_true:
+                gradient = of_rivals / (odds[place] + of_rivals) / n_true
+                pull += 1 / (odds[place] + of_rivals) / n_true
+            else:
+                gradient = -odds[place] * pull
+            if abs(gradient) > NEGLIGIBLE:
+                move_classifier(given, row, rate * gradient, exact, stored, compared[place])
 
 
 @kernel
@@ -120,7 +171,7 @@ def describe_cosines(
                 for other in range(start, stop):
                     n_better += inputs[other, column] > inputs[at, column]
                 inputs[at, column + 1] = 4 * (top - inputs[at, column])
-                inputs[at, column + 2] = math.exp(20 * (inputs[at, column] - top))
+                inputs[at, column + 2] = math.exp(STEEPNESS * (inputs[at, column] - top))
                 inputs[at, column + 3] = 1 / math.sqrt(1 + n_better)
                 total += inputs[at, column + 2]
         for at in range(start, stop):
