@@ -58,7 +58,12 @@ def index_arrays(name: str, vectors: Vectors, ids: I32) -> Arrays:
     centres = centres_for(vectors)
     cells = nearest_centres(directions_of(vectors), directions_of(centres), 1).nodes[:, 0]
     starts, order = group_by(cells, np.arange(len(ids), dtype=np.int32), len(centres))
-    parts = {"vectors": vectors[order], "ids": ids[order], "centres": centres, "starts": starts.astype(np.int32)}
+    parts: Arrays = {
+        "vectors": vectors[order],
+        "ids": ids[order],
+        "centres": centres,
+        "starts": starts.astype(np.int32),
+    }
     return {f"{name}_{part}": values.reshape(-1) for part, values in parts.items()}
 
 

@@ -51,7 +51,7 @@ def gradient_of(dual: Dual, sign, alpha, output):  # type: ignore[no-untyped-def
 def pressed_lanes(dual: Dual, alpha, gradient, slack: float) -> int:  # type: ignore[no-untyped-def]
     """Return the lanes in which α is at a bound, and the gradient presses on it by more than `slack`."""
     at_zero, at_upper = ~above(alpha, splat(0.0)), ~above(splat(dual.upper), alpha)
-    return (at_zero & above(gradient, splat(slack))) | (at_upper & above(splat(-abs(slack)), gradient))  # type: ignore[no-any-return]
+    return (at_zero & above(gradient, splat(slack))) | (at_upper & above(splat(-abs(slack)), gradient))
 
 
 @helper
@@ -89,7 +89,7 @@ def update_rows(block: Block, n_active: int, dual: Dual, slack: float, extremes:
         highest, lowest = maximum(highest, projected), minimum(lowest, projected)
         if above(projected * projected, negligible * negligible):
             square = squared_length(values, start, stop) + dual.bias_share * dual.bias * dual.bias
-            curvature = max(square + dual.diagonal, 1e-12)
+            curvature = max(float(square + dual.diagonal), 1e-12)
             updated = minimum(maximum(alpha - projected * splat(dual.relaxation / curvature), zero), upper)
             store(duals, row, updated)
             steps = (updated - alpha) * sign

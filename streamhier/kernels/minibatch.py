@@ -49,7 +49,8 @@ def run_batches(block: Block, places: I32, n_untested: int, lanes: int, dual: Ba
             projected = where(lanes & ~blocked, gradient, zero)
             highest, lowest = maximum(highest, projected), minimum(lowest, projected)
             if lanes & ~blocked:
-                curvature = max(squared_length(values, start, stop) + dual.bias * dual.bias + dual.diagonal, 1e-12)
+                square = float(squared_length(values, start, stop) + dual.bias * dual.bias)
+                curvature = max(square + dual.diagonal, 1e-12)
                 updated = minimum(maximum(alpha - projected * splat(1 / curvature), zero), upper)
                 store(duals, row, updated)
                 change = (updated - alpha) * sign

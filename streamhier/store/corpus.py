@@ -48,7 +48,7 @@ class Corpus:
 
     def __init__(self, store: str | os.PathLike[str] | Location) -> None:
         self.group = GroupReader(store, "corpus")
-        stored = {"embedding": None} | self.group.facts
+        stored: dict[str, Any] = {"embedding": None} | self.group.facts
         self.facts = CorpusFacts(**{field.name: stored[field.name] for field in fields(CorpusFacts)})
         self.parts = [Part(**entry) for entry in self.group.facts.get("parts", ())]
         self.prefixes = [prefix_of(part.name) for part in self.parts] or ["documents/"]
