@@ -3,7 +3,6 @@
 import random
 import shutil
 from collections import Counter
-from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from streamhier.ingestion.updating.parts import runs_of
 from streamhier.ingestion.updating.request import DocumentData
 from streamhier.store import corpus as corpus_module
 from streamhier.store import corpus_parts
-from streamhier.store.corpus import Corpus, CorpusFacts, CorpusReader
+from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.store.generations import go_back
 from tests.ingesting import contents_of, edges_of, ingested, refusal, rows_in, saved
 from tests.support import ROOT
@@ -166,14 +165,14 @@ def described(corpus):
     """All that a corpus holds, but for how it numbers features and categories."""
     group, n_documents = corpus.group, corpus.facts.n_documents
     counts = dict(zip(group.get("features/ids").tolist(), group.get("features/document_counts").tolist(), strict=True))
-    facts = [field.name for field in fields(CorpusFacts) if field.name not in ("n_features", "n_categories")]
+    facts = {name: value for name, value in vars(corpus.facts).items() if name not in ("n_features", "n_categories")}
     return {
         "documents": [(sorted(labels), row) for labels, row in contents_of(corpus)],
         "texts": list(CorpusReader(corpus).texts(0, n_documents)),
         "identities": [list(corpus.ids()), corpus.keys().tolist(), corpus.content_hashes().tolist()],
         "counts": +Counter(counts),
         "index": documents_by_category(corpus),
-        "facts": {name: group.facts[name] for name in [*facts, "n_unlabelled", "n_featureless", "n_inner_labels"]},
+        "facts": facts | {name: group.facts[name] for name in ["n_unlabelled", "n_featureless", "n_inner_labels"]},
     }
 
 

@@ -89,7 +89,7 @@ CENTROIDS = Kind("centroids", 2, 0, centroid_memory)
 NAMES = Kind("names", 34, 24, name_memory, reads_text=True)
 NEIGHBOURS = Kind("neighbours", 10, 16, neighbour_memory)
 RELATIVES = Kind("relatives", 11, 8, relative_memory)
-EMBEDDINGS = Kind("embeddings", 18, 28, embedding_memory)  # it has no setting: a corpus with vectors calls for it
+EMBEDDINGS = Kind("embeddings", 22, 28, embedding_memory)  # it has no setting: a corpus with vectors calls for it
 KINDS = CENTROIDS, NAMES, NEIGHBOURS, RELATIVES, EMBEDDINGS
 
 
