@@ -8,7 +8,7 @@ import pytest
 from streamhier.api.train import train
 from streamhier.formats.documents import read_documents
 from streamhier.formats.options import Reading
-from streamhier.prediction import search
+from streamhier.prediction import pages, search
 from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.predictor import Predictor
@@ -108,6 +108,22 @@ def test_a_document_that_no_rule_lets_through_descends_greedily(folder):
     assert np.diff(ranking.offsets).tolist() == [1] * len(documents)
     for document, row in enumerate(dense_rows(predictor, documents)):
         assert ranking.scores[document] == pytest.approx(max(twin(predictor, row, True).values()), abs=1e-5)
+
+
+@pytest.mark.parametrize(("page_weights", "feature_weights"), [(16, 0), (21, 3), (50, 20)])
+def test_reading_only_pages_changes_no_bit(folder, monkeypatch, page_weights, feature_weights):
+    name = f"pages-{page_weights}.zarr"
+    predictor, documents = opened(folder, name, learned_trees=1, max_children=20)
+    monkeypatch.setattr(pages, "PAGE_WEIGHTS", page_weights)
+    monkeypatch.setattr(search, "FEATURE_WEIGHTS", feature_weights)
+    paging = Predictor(GroupReader(folder / name), PredictionBudget(1, False, 200_000))
+    for first in range(40):
+        offsets = documents.offsets[first : first + 2 + first % 3]
+        span = slice(offsets[0], offsets[-1])
+        few = Documents(offsets - offsets[0], documents.features[span], documents.values[span])
+        for ours, theirs in zip(*(each.label(few, Selection(top_k=8)) for each in (paging, predictor)), strict=True):
+            np.testing.assert_array_equal(ours, theirs)
+    assert any(map(len, paging.own.searcher.reader.first_keys.values()))
 
 
 @pytest.mark.parametrize("n_rows", [2, 30, 100, 10_000])

@@ -11,6 +11,7 @@ from streamhier.store.model import sources_in
 
 WEIGHT_BYTES = 6
 WINDOW_WEIGHTS = 1 << 20  # read at a time when the model is not in memory, unless one task has more
+PAGE_WEIGHTS = 1 << 9  # read for one feature of a large task, when there are few documents
 READING_BYTES = 30 * MB  # the readers' and writers' own buffers
 MIN_BATCH_BYTES = 8 * MB
 ENCODED_BATCH_BYTES = 2 * MB  # encoding takes nearly all the time, so small batches keep every thread busy
@@ -74,7 +75,8 @@ def thread_bytes(model: GroupReader) -> int:
     facts, kinds = model.facts, [kind for kind in KINDS if kind.name in sources_in(model)]
     word_states = 3 * model.n_bytes("names/lexicon_hashes")  # six 32-bit numbers for each word of a name
     searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"])
-    return searcher + word_states + examining_bytes(kinds) + encoder_bytes(model)[1]
+    page_keys = 4 * facts["n_weights"] // PAGE_WEIGHTS
+    return searcher + page_keys + word_states + examining_bytes(kinds) + encoder_bytes(model)[1]
 
 
 @dataclass(frozen=True)

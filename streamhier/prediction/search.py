@@ -21,12 +21,13 @@ from streamhier.kernels.descent import (
 from streamhier.kernels.graph import longest_depths, subtree_sums
 from streamhier.kernels.unpacking import Visits, Window
 from streamhier.prediction.budget import WINDOW_WEIGHTS, table_rows
+from streamhier.prediction.pages import WeightReader
 from streamhier.sparse import I16, I32, I64, LANES, U32, Bools, Rows, lane_matrix
-from streamhier.store.arrays import ArrayReader
 from streamhier.store.model import StoredModel
 
 NO_OVERRIDES = Overrides(np.empty(0, np.int64), np.empty((0, LANES), np.float32))
 FLOOR = 0.05  # the calibrated rule abandons a node below this share of its document's best score
+FEATURE_WEIGHTS = 10_000  # can be read in one piece in the time that one feature's page takes
 LARGEST_GAP = 1 << 18  # of weights that no visit needs, within one read
 
 
@@ -95,7 +96,7 @@ class Searcher:
         row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(table_rows(len(model.idf), largest_task))
         marks = np.zeros(len(row_of) // 64 + 1, np.uint64)
         self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, marks, table, lane_matrix(1))
-        self.readers: dict[int, list[ArrayReader]] = {}
+        self.reader, self.page_offsets = WeightReader(model), np.zeros_like(graph.offsets)
 
     def search(
         self, rows: Rows, root: int, rule: Rule, beam: int, n_leaves: int, overrides: Overrides = NO_OVERRIDES
@@ -112,27 +113,37 @@ class Searcher:
         while np.count_nonzero(opened.counts):
             level = visits._replace(keys=visits.keys[: take_level(graph, rule.floor, opened, found, visits)])
             level.keys.sort()
-            for part, window in [(level, self.window)] if self.is_loaded else self.windows(level):
-                expand(graph, rule, rows, part, window, overrides, opened, found)
+            pieces = [(graph, level, self.window)] if self.is_loaded else self.windows(level, rows)
+            for located, part, window in pieces:
+                expand(located, rule, rows, part, window, overrides, opened, found)
         return found
 
-    def windows(self, level: Visits) -> Iterator[tuple[Visits, Window]]:
-        """The weights that these visits need, in pieces, each with the visits that it serves."""
+    def windows(self, level: Visits, rows: Rows) -> Iterator[tuple[Graph, Visits, Window]]:
+        """Yield the weights that these visits need in pieces, each with the graph that locates them and its visits."""
         graph, offsets = self.graph, self.graph.offsets
         bounds = np.flatnonzero(np.diff(level.keys >> 32, prepend=-1, append=-1))  # of each node's visits
         nodes = level.nodes[level.keys[bounds[:-1]] & 0xFFFFFFFF]
         firsts = graph.first_tasks[nodes]
         stops = firsts + n_tasks_of(graph, nodes)
         before_gaps = np.append(np.flatnonzero(offsets[firsts[1:]] - offsets[stops[:-1]] > LARGEST_GAP), len(nodes) - 1)
-        low = task = 0
+        documents = level.documents[level.keys & 0xFFFFFFFF]
+        n_features = 1 + np.add.reduceat(rows.offsets[documents + 1] - rows.offsets[documents], bounds[:-1])
+        is_paged = offsets[stops] - offsets[firsts] > FEATURE_WEIGHTS * n_features * (stops - firsts)
+        paged = np.append(firsts[is_paged], len(offsets))
+        keys, values, low, task = self.window.keys, self.window.values, 0, 0
         while low < len(nodes):
             task = max(task, int(firsts[low]))
-            fitting = int(np.searchsorted(offsets, offsets[task] + len(self.window.keys), "right")) - 1
+            fitting = int(np.searchsorted(offsets, offsets[task] + len(keys), "right")) - 1
+            fitting = task + 1 if is_paged[low] else min(fitting, int(paged[np.searchsorted(paged, task)]))
             high = min(int(np.searchsorted(firsts, fitting)), before_gaps[np.searchsorted(before_gaps, low)] + 1)
             stop = min(fitting, int(stops[high - 1]))
-            n_weights = offsets[stop] - offsets[task]
-            keys, values = self.window.keys[:n_weights], self.window.values[:n_weights]
-            self.model.weights.read_into(keys, values, offsets, int(offsets[task]), self.readers)
+            if is_paged[low]:
+                n_read = self.reader.read_pages(keys, values, task, rows, documents[bounds[low] : bounds[high]])
+                self.page_offsets[task : task + 2] = 0, n_read
+                located = graph._replace(offsets=self.page_offsets)
+            else:
+                self.reader.read(keys, values, int(offsets[task]), int(offsets[stop]))
+                located = graph
             part = level._replace(keys=level.keys[bounds[low] : bounds[high]])
-            yield part, self.window._replace(first_task=task, stop_task=stop)
+            yield located, part, self.window._replace(first_task=task, stop_task=stop)
             low, task = high - (stop < stops[high - 1]), stop
