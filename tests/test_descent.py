@@ -13,6 +13,7 @@ from streamhier.prediction.budget import PredictionBudget
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.predictor import Predictor
 from streamhier.progress import SILENT
+from streamhier.service.snapshot import Snapshot
 from streamhier.sparse import Documents
 from streamhier.store.group import GroupReader
 from tests.corpora import random_corpus
@@ -110,13 +111,17 @@ def test_a_document_that_no_rule_lets_through_descends_greedily(folder):
         assert ranking.scores[document] == pytest.approx(max(twin(predictor, row, True).values()), abs=1e-5)
 
 
+@pytest.mark.parametrize("is_copied", [False, True])
 @pytest.mark.parametrize(("page_weights", "feature_weights"), [(16, 0), (21, 3), (50, 20)])
-def test_reading_only_pages_changes_no_bit(folder, monkeypatch, page_weights, feature_weights):
-    name = f"pages-{page_weights}.zarr"
+def test_reading_only_pages_changes_no_bit(folder, monkeypatch, page_weights, feature_weights, is_copied):
+    name = f"pages-{page_weights}-{is_copied}.zarr"
     predictor, documents = opened(folder, name, learned_trees=1, max_children=20)
     monkeypatch.setattr(pages, "PAGE_WEIGHTS", page_weights)
     monkeypatch.setattr(search, "FEATURE_WEIGHTS", feature_weights)
-    paging = Predictor(GroupReader(folder / name), PredictionBudget(1, False, 200_000))
+    store = Snapshot(str(folder / name))
+    if is_copied:
+        store.copy(None)
+    paging = Predictor(store, PredictionBudget(1, False, 200_000))
     for first in range(40):
         offsets = documents.offsets[first : first + 2 + first % 3]
         span = slice(offsets[0], offsets[-1])

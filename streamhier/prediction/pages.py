@@ -31,8 +31,8 @@ class WeightReader:
         own = [rows.features[rows.offsets[document] : rows.offsets[document + 1]] for document in documents]
         features = np.concatenate([*own, [self.weights.n_features]])
         ends = np.add.outer(LANES * features, [0, LANES - 1]).astype(np.uint32)  # each feature's lowest and highest key
-        n_read = 0
-        for page in np.unique(np.searchsorted(self.first_keys[task], ends, "right")).tolist():
-            first = start + page * PAGE_WEIGHTS
-            n_read += self.read(keys[n_read:], values[n_read:], first, min(first + PAGE_WEIGHTS, stop))
+        starts = start + PAGE_WEIGHTS * np.unique(np.searchsorted(self.first_keys[task], ends, "right"))
+        lengths = np.minimum(stop - starts, PAGE_WEIGHTS)
+        n_read = int(lengths.sum())
+        self.weights.read_spans(keys[:n_read], values[:n_read], self.offsets, starts, lengths, self.readers)
         return n_read

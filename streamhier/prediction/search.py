@@ -27,7 +27,7 @@ from streamhier.store.model import StoredModel
 
 NO_OVERRIDES = Overrides(np.empty(0, np.int64), np.empty((0, LANES), np.float32))
 FLOOR = 0.05  # the calibrated rule abandons a node below this share of its document's best score
-FEATURE_WEIGHTS = 10_000  # can be read in one piece in the time that one feature's page takes
+FEATURE_WEIGHTS = 4_000  # can be read in one piece in the time that one feature's page takes
 LARGEST_GAP = 1 << 18  # of weights that no visit needs, within one read
 
 

@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import NDArray
 
+from streamhier.kernels.files import read_byte_spans
 from streamhier.scratch import ScratchFile
 from streamhier.store.arrays import ArrayReader
 from streamhier.store.group import GroupReader
@@ -20,6 +22,10 @@ class CopiedArray(ArrayReader):
     def chunk(self, index: int) -> NDArray:
         start = index * self.record.chunk_length
         return self.read(start, min(start + self.record.chunk_length, len(self)))
+
+    def read_spans(self, out: NDArray, starts: NDArray, lengths: NDArray) -> None:
+        size = self.dtype.itemsize
+        read_byte_spans(self.file.descriptor, self.first_byte + size * starts, size * lengths, out.view(np.uint8))
 
     def read_into(self, out: NDArray, start: int) -> None:
         self.file.read_into(out, self.first_byte + int(start) * self.dtype.itemsize)

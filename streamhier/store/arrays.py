@@ -124,6 +124,12 @@ class ArrayReader:
         self.read_into(out, start)
         return out
 
+    def read_spans(self, out: NDArray, starts: NDArray, lengths: NDArray) -> None:
+        """Fill `out` with these ascending spans, one after another."""
+        for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
+            self.read_into(out[:length], start)
+            out = out[length:]
+
     def read_into(self, out: NDArray, start: int) -> None:
         while len(out):
             index, skip = divmod(int(start), self.record.chunk_length)

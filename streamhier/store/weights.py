@@ -38,22 +38,35 @@ class Weights:
         self, keys: U32, values: I16, offsets: I64, start: int, readers: dict[int, list[ArrayReader]]
     ) -> None:
         """Fill both arrays from the weight `start` on. `readers` keeps the caller's last chunks between calls."""
-        segment_starts = offsets[self.first_tasks]
         while len(keys):
-            segment = int(np.searchsorted(segment_starts, start, "right")) - 1
-            if segment not in readers:
-                readers.clear()
-                readers[segment] = [
-                    self.open_array(int(self.first_tasks[segment]), name) for name in ("keys", "values")
-                ]
-            skip = start - int(segment_starts[segment])
+            segment, skip = self.open_at(start, offsets, readers)
             n_read = min(len(keys), len(readers[segment][0]) - skip)
-            readers[segment][0].read_into(keys[:n_read], skip)
-            readers[segment][1].read_into(values[:n_read], skip)
-            if n_added := self.n_features - self.constants[segment]:
-                read = keys[:n_read]
-                read[read >= LANES * self.constants[segment]] += np.uint32(LANES * n_added)
+            for reader, out in zip(readers[segment], (keys, values), strict=True):
+                reader.read_into(out[:n_read], skip)
+            self.renumber_constant(keys[:n_read], segment)
             keys, values, start = keys[n_read:], values[n_read:], start + n_read
+
+    def read_spans(
+        self, keys: U32, values: I16, offsets: I64, starts: I64, lengths: I64, readers: dict[int, list[ArrayReader]]
+    ) -> None:
+        """Fill both arrays with ascending spans of one task's weights."""
+        segment, skip = self.open_at(int(starts[0]), offsets, readers)
+        for reader, out in zip(readers[segment], (keys, values), strict=True):
+            reader.read_spans(out, starts - starts[0] + skip, lengths)
+        self.renumber_constant(keys, segment)
+
+    def open_at(self, weight: int, offsets: I64, readers: dict[int, list[ArrayReader]]) -> tuple[int, int]:
+        """Return a weight's segment, which `readers` then has, and its place there."""
+        segment_starts = offsets[self.first_tasks]
+        segment = int(np.searchsorted(segment_starts, weight, "right")) - 1
+        if segment not in readers:
+            readers.clear()
+            readers[segment] = [self.open_array(int(self.first_tasks[segment]), name) for name in ("keys", "values")]
+        return segment, weight - int(segment_starts[segment])
+
+    def renumber_constant(self, keys: U32, segment: int) -> None:
+        if n_added := self.n_features - self.constants[segment]:
+            keys[keys >= LANES * self.constants[segment]] += np.uint32(LANES * n_added)
 
 
 def weights_name(first_task: int, name: str) -> str:
