@@ -41,8 +41,8 @@ class Weights:
         while len(keys):
             segment, skip = self.open_at(start, offsets, readers)
             n_read = min(len(keys), len(readers[segment][0]) - skip)
-            for reader, out in zip(readers[segment], (keys, values), strict=True):
-                reader.read_into(out[:n_read], skip)
+            readers[segment][0].read_into(keys[:n_read], skip)
+            readers[segment][1].read_into(values[:n_read], skip)
             self.renumber_constant(keys[:n_read], segment)
             keys, values, start = keys[n_read:], values[n_read:], start + n_read
 
@@ -51,8 +51,8 @@ class Weights:
     ) -> None:
         """Fill both arrays with ascending spans of one task's weights."""
         segment, skip = self.open_at(int(starts[0]), offsets, readers)
-        for reader, out in zip(readers[segment], (keys, values), strict=True):
-            reader.read_spans(out, starts - starts[0] + skip, lengths)
+        readers[segment][0].read_spans(keys, starts - starts[0] + skip, lengths)
+        readers[segment][1].read_spans(values, starts - starts[0] + skip, lengths)
         self.renumber_constant(keys, segment)
 
     def open_at(self, weight: int, offsets: I64, readers: dict[int, list[ArrayReader]]) -> tuple[int, int]:
