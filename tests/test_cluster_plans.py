@@ -1,5 +1,6 @@
 """How work is cut up for a cluster, what a worker admits at once, and the replay. No cluster runs here."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -98,3 +99,19 @@ def test_the_replay_reads_an_unfinished_and_a_finished_model(corpus, tmp_path):
     assert "100.0% of the cost" in remark
     assert whole.jobs == begun.jobs
     assert whole.written_bytes[0] <= begun.written_bytes[0]
+
+
+@pytest.mark.parametrize("change", ["a file comes", "a file goes"])
+def test_a_lease_is_taken_away_while_a_task_publishes(tmp_path, monkeypatch, change):
+    lease, unlink = tmp_path / "leases" / "token", os.unlink
+    lease.mkdir(parents=True)
+    (lease / "first").touch()
+
+    def unlink_beside_a_task(*arguments, **keywords):
+        monkeypatch.setattr(os, "unlink", unlink)
+        (lease / "second").touch() if change == "a file comes" else (lease / "first").rename(tmp_path / "published")
+        unlink(*arguments, **keywords)
+
+    monkeypatch.setattr(os, "unlink", unlink_beside_a_task)
+    Location.of(lease.parent).remove()
+    assert not lease.parent.exists()

@@ -1,6 +1,7 @@
 """Where a store is: a path on this machine, or a URL."""
 
 import contextlib
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from typing import Any
 from streamhier.errors import StoreError
 from streamhier.store import s3
 
+REMOVAL_TRIES = 100
 SYNC_THREADS = 32  # a file system commits its journal once for all who are waiting
 
 
@@ -126,7 +128,7 @@ class Location:
             if self.is_remote:
                 self.files.rm(self.path, recursive=True)
             elif os.path.isdir(self.path):
-                shutil.rmtree(self.path)
+                remove_folder(self.path)
             else:
                 os.unlink(self.path)
 
@@ -147,6 +149,18 @@ class Location:
         if not self.is_remote:
             for path in [self.path] if self.is_hdf5 else [f"{self.path}/zarr.json", self.path]:
                 sync_file(path)
+
+
+def remove_folder(path: str) -> None:
+    """Remove a folder whole, even while a dead client's tasks still move files through it."""
+    for tries_left in reversed(range(REMOVAL_TRIES)):
+        try:
+            shutil.rmtree(path)
+        except OSError as error:
+            if not tries_left or error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                raise
+        if not os.path.lexists(path):
+            return
 
 
 def parents_of(name: str) -> list[str]:
