@@ -8,17 +8,16 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from streamhier.kernels.rows import ROW, START, STOP
-from streamhier.kernels.steps import PLACE, SCALE, TAKERS, TIME, UNLISTED, Iterate, take_steps
-from streamhier.kernels.tracking import Tracked
+from streamhier.kernels.steps import PLACE, SCALE, TAKERS, TIME, Iterate, take_steps
 from streamhier.solver import rows as row_layout
 from streamhier.solver import steps as step_learners
+from streamhier.solver import tracking
 from streamhier.solver.learners import learner_for
-from streamhier.solver.steps import RULES, drawn_steps
+from streamhier.solver.steps import RULES, Draws
 from streamhier.sparse import LANES
 from tests.problems import primal, problem_of, random_task, resident, streamed
 
 C = 0.5
-NONE_TRACKED = Tracked(0, np.zeros(LANES + 1, "i4"), *(np.empty(0, kind) for kind in ("i4", "i4", "f4", "f4")))
 
 
 def projected(w, square):
@@ -68,10 +67,11 @@ def test_each_step_is_the_twins(learner):
         1 / (C * 12_000),
         np.array([[1], [0], [0]], np.float32).repeat(LANES, 1),
     )  # many projections
-    iterate = Iterate(RULES[learner], C, regulariser, 1.0, problem.signs, problem.weights, factors)
+    iterate = Iterate(RULES[learner], C, regulariser, 1.0, problem.signs, problem.weights, factors, np.zeros(61, bool))
+    untracked = tracking.tracked_lists(block, Draws(problem, resident(matrix)).sampler, iterate, np.empty(0, np.int32))
     weights = np.zeros((LANES, dense.shape[1]))
     for time, row in enumerate([5, 5, *np.random.default_rng(0).integers(120, size=250).tolist()], 1):
-        take_steps(block, np.array([[row, 0xFFFF, time, UNLISTED]]), iterate, NONE_TRACKED, np.empty(1, np.int32))
+        take_steps(block, np.array([[row, 0xFFFF, time]]), iterate, untracked)
         signs = np.where(positives[row], 1, -1)
         expected = np.array(
             [twin_step(learner, weights[k], dense[row], signs[k], time, regulariser) for k in range(16)]
@@ -88,8 +88,8 @@ def test_a_whole_fit_is_the_twins_on_the_same_draws(learner, sampling, gram_rows
     matrix, positives = random_task(60, 200, 5, density=0.05)
     settings = {"learner": learner, "sampling": sampling, "steps_per_document": 3, "min_steps": 200}
     dense, expected = with_bias(matrix), np.zeros((LANES, 201))
-    for _, _, steps in drawn_steps(problem_of(matrix, positives, **settings), resident(matrix), 60, 200):
-        for row, takers, time, _ in steps.tolist():
+    for _, steps in Draws(problem_of(matrix, positives, **settings), resident(matrix)).pieces():
+        for row, takers, time in steps.tolist():
             for lane in (lane for lane in range(LANES) if takers >> lane & 1):
                 sign = 1 if positives[row, lane] else -1
                 expected[lane] = twin_step(learner, expected[lane], dense[row], sign, time, 1 / (C * 60))
@@ -136,30 +136,70 @@ def test_weights_stay_finite_on_contradictory_and_empty_rows(learner, size):
         assert not problem.weights[:, 8:].any()
 
 
-@pytest.mark.parametrize("cache_bytes", [None, 10**6])
-@pytest.mark.parametrize("size", [1, 300])  # long rows are projected often, so that the scales are folded in
-def test_tracked_outputs_are_true_and_change_no_step(cache_bytes, size, small_blocks, monkeypatch):
-    matrix, positives = random_task(1000, 2000, density=0.005)
+def rare_classes():
+    """Rows with a few common features and many rare ones. Lane 3's rare class is its negatives."""
+    (rare, positives), (common, _) = random_task(1000, 2000, density=0.005), random_task(1000, 20, density=0.3)
     positives[np.arange(1000) % 25 > 0] = False
     positives[:, 3] = ~positives[:, 3]
-    seen, settings = [], {"learner": "pegasos", "sampling": "balanced", "steps_per_document": 10}
+    return sparse.hstack([common, rare], "csr") / np.float32(2), positives
 
-    def fit():
-        rows = resident(size * matrix) if cache_bytes is None else streamed(size * matrix, cache_bytes)
-        return fitted(size * matrix, positives, rows, **settings)
 
-    def take_and_note(block, steps, iterate, tracked, places):
-        take_steps(block, steps, iterate, tracked, places)
-        seen[:] = tracked, size * matrix @ iterate.weights[:-1]
+def tracked_outputs(tracked, lane):
+    """The outputs of the rows in a lane's list, as its index has them."""
+    spans, first = tracked.spans[slice(*tracked.first_rows[lane : lane + 2])], tracked.first_entries[lane]
+    copied = [tracked.words[start:stop] for start, stop, _ in spans]
+    sums = [tracked.products[words[::2]] @ words[1::2].view(np.float32) for words in copied]
+    return tracked.products[first : first + len(spans)] + sums
+
+
+def fitted_and_tracked(matrix, positives, rows, monkeypatch):
+    """Return a balanced fit's weights, its tracked lists, and the outputs that those should give."""
+    seen = []
+
+    def take_and_note(block, steps, iterate, tracked):
+        take_steps(block, steps, iterate, tracked)
+        seen[:] = tracked, matrix @ iterate.weights[:-1]
 
     monkeypatch.setattr(step_learners, "take_steps", take_and_note)
-    monkeypatch.setattr(step_learners, "WORTHWHILE_COST", 10**9)
-    weights, (tracked, outputs) = fit(), seen
+    return fitted(matrix, positives, rows, learner="pegasos", sampling="balanced", steps_per_document=10), *seen
+
+
+@pytest.mark.parametrize("cache_bytes", [None, 10**6])
+@pytest.mark.parametrize("size", [1, 300])  # long rows are projected often, so that the scales are folded in
+@pytest.mark.parametrize("most_postings", [0, 10**9])
+def test_tracked_outputs_are_true_and_change_no_step(cache_bytes, size, most_postings, small_blocks, monkeypatch):
+    matrix, positives = rare_classes()
+    matrix *= size
+    rows = resident(matrix) if cache_bytes is None else streamed(matrix, cache_bytes)
+    monkeypatch.setattr(tracking, "MOST_POSTINGS", most_postings)
+    monkeypatch.setattr(tracking, "LONGEST_LIST", 10**9)
+    weights, tracked, outputs = fitted_and_tracked(matrix, positives, rows, monkeypatch)
+    assert (tracked.first_entries[-1] > tracked.first_rows[-1]) == (most_postings == 0)
     expected = outputs.T[(positives ^ (np.arange(LANES) == 3)).T]
-    np.testing.assert_allclose(tracked.products, expected, atol=1e-4 * np.abs(expected).max())
-    monkeypatch.setattr(step_learners, "WORTHWHILE_COST", 0)
-    np.testing.assert_array_equal(weights, fit())
-    assert not seen[0].lanes
+    found = np.concatenate([tracked_outputs(tracked, lane) for lane in range(LANES)])
+    np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
+    monkeypatch.setattr(tracking, "LONGEST_LIST", 0)
+    plain_weights, tracked, _ = fitted_and_tracked(matrix, positives, rows, monkeypatch)
+    assert not tracked.lanes
+    np.testing.assert_array_equal(weights, plain_weights)
+
+
+def test_the_shortest_lists_are_tracked_within_their_room(monkeypatch):
+    matrix, _ = random_task(1000, 40)
+    positives = np.arange(1000)[:, None] // 60 == np.arange(LANES)
+    positives[np.arange(1000)[:, None] % 60 >= 3 * np.arange(1, LANES + 1)] = False  # 3, 6, 9... in each lane
+    monkeypatch.setattr(tracking, "LONGEST_LIST", 10**9)
+    monkeypatch.setattr(tracking, "MOST_POSTINGS", 0)
+    monkeypatch.setattr(tracking, "LEAST_ROOM", 0)  # which leaves half of the duals
+    weights, tracked, outputs = fitted_and_tracked(matrix, positives, None, monkeypatch)
+    n_tracked = tracked.lanes.bit_count()
+    assert 8 < n_tracked < LANES
+    assert tracked.lanes == (1 << n_tracked) - 1
+    for lane in range(n_tracked):
+        expected = outputs[positives[:, lane], lane]
+        np.testing.assert_allclose(tracked_outputs(tracked, lane), expected, atol=1e-4 * np.abs(expected).max())
+    monkeypatch.setattr(tracking, "LONGEST_LIST", 0)
+    np.testing.assert_array_equal(weights, fitted_and_tracked(matrix, positives, None, monkeypatch)[0])
 
 
 def test_a_second_fit_starts_from_zero():
@@ -183,7 +223,7 @@ def test_balanced_sampling_takes_the_classes_in_turn_and_evenly(cache_bytes, sma
     rows = resident(matrix) if cache_bytes is None else streamed(matrix, cache_bytes)
     is_chosen = np.arange(1000) % 10 != 9
     problem, pieces = problem_of(matrix, positives, sampling="balanced", steps_per_document=40), []
-    for block, _, steps in drawn_steps(problem, rows.subset(is_chosen), 900, 36_000):
+    for block, steps in Draws(problem, rows.subset(is_chosen)).pieces():
         spans = block.spans[steps[:, PLACE]]
         for start, stop, row in islice(spans[:, [START, STOP, ROW]], 8):
             own = slice(matrix.indptr[row], matrix.indptr[row + 1])

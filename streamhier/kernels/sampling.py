@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from streamhier.kernels.index import read_items
 from streamhier.kernels.jit import helper, kernel
-from streamhier.kernels.random import below
+from streamhier.kernels.random import below, fraction_ahead, random_fraction, rank_at
 from streamhier.kernels.rows import START, STOP, Block
-from streamhier.kernels.simd import lowest_bit
-from streamhier.kernels.steps import PLACE, RANK, TAKERS, TIME, UNLISTED, Steps
+from streamhier.kernels.simd import lowest_bit, prefetch
+from streamhier.kernels.steps import PLACE, TAKERS, TIME, Steps
 from streamhier.sparse import I64, LANES, U16, U64, Lists
+
+DRAWS_AHEAD = 24  # even, since shared draws and those from the lists mostly take turns
 
 
 class Sampler(NamedTuple):
@@ -23,31 +25,39 @@ class Sampler(NamedTuple):
 
 
 @helper
-def write_step(steps: Steps, at: int, place: int, takers: int, time: int, rank: int) -> int:
-    steps[at, PLACE], steps[at, TAKERS], steps[at, TIME], steps[at, RANK] = place, takers, time, rank
+def write_step(steps: Steps, at: int, place: int, takers: int, time: int) -> int:
+    steps[at, PLACE], steps[at, TAKERS], steps[at, TIME] = place, takers, time
     return at + 1
 
 
 @kernel
-def draw_steps(sampler: Sampler, n_places: int, time: int, last_time: int, random: U64, out: Steps) -> tuple[int, int]:
-    """Draw for the times after `time` until `last_time` or `out` is full. Returns the steps, and the time reached."""
+def draw_steps(
+    sampler: Sampler, tracked: int, n_places: int, time: int, last_time: int, random: U64, out: Steps
+) -> tuple[int, int]:
+    """Draw for the times after `time` until `last_time` or `out` is full. Returns the steps, and the time reached.
+
+    At one time, all lanes go the same random fraction into their lists. The `tracked` lanes get one step for that.
+    """
     n_steps, n_shared, lists = 0, len(sampler.signs), sampler.lists
     while time < last_time and n_steps + LANES <= len(out):
         time += 1
         waiting = sampler.shared[time & 1]
         while waiting:
             drawn, takers = below(random, n_shared), waiting
+            prefetch(sampler.signs, rank_at(fraction_ahead(random, DRAWS_AHEAD), n_shared))
             if sampler.is_balanced:
                 takers &= sampler.signs[drawn] if time & 1 else 0xFFFF - sampler.signs[drawn]
             if takers:
-                n_steps = write_step(out, n_steps, n_places - n_shared + drawn, takers, time, UNLISTED)
+                n_steps = write_step(out, n_steps, n_places - n_shared + drawn, takers, time)
                 waiting -= takers
         waiting = sampler.listed[time & 1]
+        fraction = random_fraction(random) if waiting else 0
+        if waiting & tracked:
+            n_steps, waiting = write_step(out, n_steps, ~fraction, waiting & tracked, time), waiting & ~tracked
         while waiting:
-            lane = lowest_bit(waiting)
-            rank = below(random, lists.offsets[lane + 1] - lists.offsets[lane])
-            n_steps = write_step(out, n_steps, lists.items[lists.offsets[lane] + rank], 1 << lane, time, rank)
-            waiting &= waiting - 1
+            lane, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+            rank = rank_at(fraction, lists.offsets[lane + 1] - lists.offsets[lane])
+            n_steps = write_step(out, n_steps, lists.items[lists.offsets[lane] + rank], 1 << lane, time)
     return n_steps, time
 
 

@@ -32,20 +32,29 @@ from streamhier.kernels.simd import (
     store,
     where,
 )
-from streamhier.kernels.tracking import Tracked, add_to_products
-from streamhier.sparse import I32, LANES, U16, F32Matrix
+from streamhier.kernels.tracking import (
+    Tracked,
+    add_to_products,
+    prefetch_copied,
+    prefetch_spans,
+    span_at,
+    write_tracked_outputs,
+)
+from streamhier.sparse import LANES, U16, Bools, F32Matrix
 
 Steps = Annotated[NDArray[np.int64], "int64[:, ::1]"]
-PLACE, TAKERS, TIME, RANK = range(4)  # a step: a place in the block, the lanes that take it, t from 1, and
-UNLISTED = -1  # where the row is in its one taker's list, if it was drawn from there
+# A step: a place in the block, the lanes that take it, and t from 1. A place under 0 is the complement of a fraction:
+# the takers are tracked, and each takes the row that far into its own list.
+PLACE, TAKERS, TIME = range(3)
 SCALE, SQUARE, GAIN = range(3)
 PEGASOS, SGD_SVM, LOGREG, PA, ROMMA = range(5)
 
-AHEAD = 3  # rows between a prefetch and its use
+AHEAD = 4  # steps between a prefetch and its use
 CACHED_FEATURES = 16_000  # the weights of so few need no prefetch
 SURELY = 1.001  # a tracked margin of this many units holds, whatever its rounding errors
 PARALLEL = 1e-4  # ROMMA's D counts as 0 under this share of ‖x‖²‖w‖²
 ROMMA_BALL = 100.0  # ROMMA keeps ‖w‖² within this many times 1/λ. It would overflow on rows that no w separates
+EARLY_BALL = 64.0  # a step is early while λt² is under this. Pegasos then projects, and so folds, again and again
 SCALES = (1e-15, 32.0)  # outside them a scale is folded in. Rounding errors in ‖u‖² grow with ROMMA's scale
 
 
@@ -59,6 +68,7 @@ class Iterate(NamedTuple):
     signs: U16  # for each row, the lanes in which it is positive
     weights: F32Matrix  # a row for each feature and then one for the constant feature
     factors: F32Matrix  # each lane's SCALE; its SQUARE, ‖u‖²; and the GAIN of its last move
+    has_moved: Bools  # for each row of the weights, whether an early step changed it
 
 
 @instruction(VECTOR, VECTOR, VECTOR)
@@ -94,10 +104,13 @@ def romma_step(margin, row_square, square):  # type: ignore[no-untyped-def]
 
 
 @helper
-def fold(weights: F32Matrix, scale):  # type: ignore[no-untyped-def]
+def fold(iterate: Iterate, scale, is_early: bool):  # type: ignore[no-untyped-def]
     """Multiply the weights by the scale, and return their squared length."""
+    weights = iterate.weights
     square = zero = splat(0.0)
     for feature in range(len(weights)):
+        if is_early and not iterate.has_moved[feature]:
+            continue
         row = load(weights, feature) * scale
         row = where(above(maximum(row, zero - row), splat(1e-18)), row, zero)  # denormal numbers are slow
         store(weights, feature, row)
@@ -139,7 +152,7 @@ def move_factors(iterate: Iterate, takers: int, time: int, margin, row_square) -
 
 
 @helper
-def move(block: Block, place: int, takers: int, sign, iterate: Iterate, tracked: Tracked) -> None:  # type: ignore[no-untyped-def]
+def move(block: Block, place: int, takers: int, time: int, sign, iterate: Iterate, tracked: Tracked) -> None:  # type: ignore[no-untyped-def]
     """Add a row to these lanes' weights, by their GAIN."""
     spans, features, values = block
     weights, factors, last = iterate.weights, iterate.factors, len(iterate.weights) - 1
@@ -147,69 +160,78 @@ def move(block: Block, place: int, takers: int, sign, iterate: Iterate, tracked:
     add_row(features, values, spans[place, START], spans[place, STOP], change, weights)
     store(weights, last, multiply_add(splat(iterate.bias), change, load(weights, last)))
     store(factors, GAIN, change)
+    is_early = iterate.regulariser * time * time <= EARLY_BALL
+    if is_early:
+        iterate.has_moved[last] = True
+        for item in range(spans[place, START], spans[place, STOP]):
+            iterate.has_moved[features[item]] = True
     takers &= tracked.lanes
     while takers:
         lane, takers = lowest_bit(takers), takers & (takers - 1)
         add_to_products(features, values, spans[place, START], spans[place, STOP], lane, factors[GAIN, lane], tracked)
     if above(splat(SCALES[0]), scale) | above(scale, splat(SCALES[1])):
         for lane in range(LANES):
-            for entry in range(tracked.bounds[lane], tracked.bounds[lane + 1]):
+            for entry in range(tracked.first_entries[lane], tracked.first_entries[lane + 1]):
                 tracked.products[entry] *= factors[SCALE, lane]
-        store(factors, SQUARE, fold(weights, scale))
+        store(factors, SQUARE, fold(iterate, scale, is_early))
         store(factors, SCALE, splat(1.0))
 
 
 @helper
-def is_tracked(steps: Steps, at: int, tracked: Tracked) -> bool:
-    return bool((steps[at, RANK] != UNLISTED) & (steps[at, TAKERS] & tracked.lanes != 0))
+def doubtful_lanes(takers: int, fraction: int, time: int, iterate: Iterate, tracked: Tracked) -> int:
+    """Return the takers of a tracked step whose margin may not hold. Their rows are positive if the time is odd."""
+    write_tracked_outputs(tracked, takers, fraction)
+    constant = load(iterate.weights, len(iterate.weights) - 1)
+    output = load(iterate.factors, SCALE) * multiply_add(splat(iterate.bias), constant, load(tracked.outputs, 0))
+    return takers & ~above(output * splat(2 * (time & 1) - 1), splat(SURELY * unit_at(iterate, time)))
 
 
 @helper
-def tracked_margin(steps: Steps, at: int, iterate: Iterate, tracked: Tracked) -> float:
-    """Return a tracked step's margin. Its row is positive if its time is odd."""
-    lane, constant = np.uint64(lowest_bit(steps[at, TAKERS])), np.uint64(len(iterate.weights) - 1)
-    product = tracked.products[np.uint64(tracked.bounds[lane] + steps[at, RANK])]
-    output = iterate.factors[SCALE, lane] * (product + np.float32(iterate.bias) * iterate.weights[constant, lane])
-    return float(output if steps[at, TIME] & 1 else -output)
-
-
-@helper
-def prefetch_ahead(block: Block, places: I32, at: int, iterate: Iterate) -> None:
-    """Start loading the span, the row and the weights of three rows that come after the one at `at`."""
+def prefetch_ahead(block: Block, steps: Steps, at: int, iterate: Iterate, tracked: Tracked) -> None:
+    """Start loading the spans, the rows and the weights of three steps that come after the one at `at`."""
     spans, features, values = block
-    prefetch(spans, 3 * places[at + 2 * AHEAD])
-    prefetch_row(features, values, spans[places[at + AHEAD], START], spans[places[at + AHEAD], STOP])
-    prefetch(iterate.signs, spans[places[at + AHEAD], ROW])
-    if len(iterate.weights) > CACHED_FEATURES:
-        for item in range(np.uint64(spans[places[at + 1], START]), np.uint64(spans[places[at + 1], STOP])):
+    far, near, following = steps[at + 2 * AHEAD, PLACE], steps[at + AHEAD, PLACE], steps[at + 1, PLACE]
+    if far < 0:
+        prefetch_spans(tracked, steps[at + 2 * AHEAD, TAKERS], ~far)
+    else:
+        prefetch(spans, 3 * far)
+    if near < 0:
+        prefetch_copied(tracked, steps[at + AHEAD, TAKERS], ~near)
+    else:
+        prefetch_row(features, values, spans[near, START], spans[near, STOP])
+        prefetch(iterate.signs, spans[near, ROW])
+    if following >= 0 and len(iterate.weights) > CACHED_FEATURES:
+        for item in range(np.uint64(spans[following, START]), np.uint64(spans[following, STOP])):
             prefetch(iterate.weights, features[item] * LANES)
 
 
-@kernel
-def take_steps(block: Block, steps: Steps, iterate: Iterate, tracked: Tracked, places: I32) -> None:
-    """Take these steps in turn. A lane's times must ascend. `places` is room for an entry a step."""
+@helper
+def take_step(block: Block, place: int, takers: int, time: int, iterate: Iterate, tracked: Tracked) -> None:
     spans, features, values = block
     weights, last, bias = iterate.weights, len(iterate.weights) - 1, splat(iterate.bias)
-    n_untracked = n_read = 0
+    total = dot(features, values, spans[place, START], spans[place, STOP], weights)
+    sign = where(iterate.signs[spans[place, ROW]], splat(1.0), splat(-1.0))
+    margin = sign * load(iterate.factors, SCALE) * multiply_add(bias, load(weights, last), total)
+    if iterate.rule != LOGREG:
+        takers &= above(splat(unit_at(iterate, time)), margin)
+    if takers:
+        length = squared_length(values, spans[place, START], spans[place, STOP])
+        move_factors(iterate, takers, time, margin, multiply_add(bias, bias, splat(length)))
+        move(block, place, takers, time, sign, iterate, tracked)
+
+
+@kernel
+def take_steps(block: Block, steps: Steps, iterate: Iterate, tracked: Tracked) -> None:
+    """Take these steps in turn. A lane's times must ascend."""
     for at in range(len(steps)):
-        places[n_untracked] = steps[at, PLACE]
-        n_untracked += not is_tracked(steps, at, tracked)
-    for at in range(len(steps)):
-        place, takers, time = steps[at, PLACE], steps[at, TAKERS], steps[at, TIME]
-        unit = unit_at(iterate, time)
-        if is_tracked(steps, at, tracked):
-            if tracked_margin(steps, at, iterate, tracked) >= SURELY * unit:
-                continue
-        else:
-            if n_read + 2 * AHEAD < n_untracked:
-                prefetch_ahead(block, places, n_read, iterate)
-            n_read += 1
-        total = dot(features, values, spans[place, START], spans[place, STOP], weights)
-        sign = where(iterate.signs[spans[place, ROW]], splat(1.0), splat(-1.0))
-        margin = sign * load(iterate.factors, SCALE) * multiply_add(bias, load(weights, last), total)
-        if iterate.rule != LOGREG:
-            takers &= above(splat(unit), margin)
-        if takers:
-            length = squared_length(values, spans[place, START], spans[place, STOP])
-            move_factors(iterate, takers, time, margin, multiply_add(bias, bias, splat(length)))
-            move(block, place, takers, sign, iterate, tracked)
+        if at + 2 * AHEAD < len(steps):
+            prefetch_ahead(block, steps, at, iterate, tracked)
+        drawn, waiting, time = steps[at, PLACE], steps[at, TAKERS], steps[at, TIME]
+        if drawn < 0:
+            waiting = doubtful_lanes(waiting, ~drawn, time, iterate, tracked)
+        while waiting:
+            place, takers = drawn, waiting
+            if drawn < 0:
+                place, takers = tracked.spans[span_at(tracked, lowest_bit(waiting), ~drawn), ROW], waiting & -waiting
+            take_step(block, place, takers, time, iterate, tracked)
+            waiting -= takers

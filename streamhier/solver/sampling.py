@@ -13,11 +13,16 @@ from streamhier.kernels.sampling import Sampler, read_rows
 from streamhier.solver import rows as layout
 from streamhier.solver.problem import Problem
 from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, empty_block, spans_of
-from streamhier.sparse import I32, LANES, U16, Lists, offsets_of
+from streamhier.sparse import I32, LANES, U16, I32Matrix, Lists, offsets_of
 
 NO_ROWS = np.empty(0, np.int32)
 NO_LISTS = Lists(np.zeros(LANES + 1, np.int64), NO_ROWS)
 DRAWS_PER_FETCH = 4  # a fetched row serves about this many steps
+
+
+def rooms_in(problem: Problem) -> I32Matrix:
+    """Return the two halves of the duals, which these learners do not need. The first is enough for the lists."""
+    return problem.duals.view(np.int32).reshape(2, -1)
 
 
 def samplers(problem: Problem, rows: NodeRows, random: np.random.Generator) -> Iterator[tuple[Block, Sampler]]:
@@ -29,7 +34,7 @@ def samplers(problem: Problem, rows: NodeRows, random: np.random.Generator) -> I
                 yield block, Sampler(False, problem.signs[block.spans[:, ROW]], everyone, nobody, NO_LISTS)
     signs = problem.signs[rows.numbers]
     rare = sum(1 << lane for lane in range(LANES) if 2 * np.count_nonzero(signs & (1 << lane)) <= len(signs))
-    lists = rare_lists(signs, problem.lanes, rare, problem.duals.reshape(-1).view(np.int32))
+    lists = rare_lists(signs, problem.lanes, rare, rooms_in(problem)[0])
     if isinstance(rows, ResidentRows):
         while True:
             yield rows.block, balanced(signs, problem.lanes, rare, lists, problem.lanes)
@@ -45,7 +50,7 @@ def rare_lists(signs: U16, lanes: int, rare: int, room: I32) -> Lists:
     """For each lane, the places of its rare class: the positives if the lane is in `rare`, or else the negatives."""
     offsets, is_rare = np.zeros(LANES + 1, np.int64), ~(signs ^ np.uint16(rare))
     for lane in range(LANES):
-        places = np.flatnonzero(is_rare & (1 << lane)) if lanes >> lane & 1 else NO_ROWS
+        places = np.flatnonzero(is_rare & (1 << lane) > 0) if lanes >> lane & 1 else NO_ROWS
         offsets[lane + 1] = offsets[lane] + len(places)
         room[offsets[lane] : offsets[lane + 1]] = places
     return Lists(offsets, room[: offsets[-1]])

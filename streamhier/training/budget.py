@@ -54,7 +54,7 @@ NODE_FEATURE_BYTES = LANE_BYTES + ID_BYTES  # the weights, and the feature's num
 RESIDENT_ROW_BYTES = LANE_BYTES + 40  # the duals; two copies of the row's span, its document, signs and marks
 SUBSET_ROW_BYTES = 16  # a third copy and more marks, where some rows are held out
 STREAMED_ROW_BYTES = LANE_BYTES + 24  # the duals; the row's offset, document, signs and marks
-TRACKED_BYTES = 3 * MB  # balanced sampling's postings or Gram matrix, and its steps
+TRACKED_BYTES = 3 * MB  # balanced sampling's steps, and its Gram matrix or postings; larger ones use the duals' room
 FETCHED_BYTES, FETCHED_ROWS = 2 * MB, LANES + 1  # balanced sampling's buffer, and the rows that one step needs
 
 # Finishing: more than this, and this for each non-zero of the corpus, makes it no faster.
@@ -223,23 +223,28 @@ class TrainingBudget:
     def is_balanced(self) -> bool:
         return self.settings.learner != "dcasvm" and self.settings.sampling == "balanced"
 
+    @property
+    def feature_bytes(self) -> int:
+        """What a job needs for each of its node's features. A step-counted learner also marks those that moved."""
+        return NODE_FEATURE_BYTES + (self.settings.learner != "dcasvm")
+
     def rows_bytes(self, n_rows: np.ndarray, n_nonzeros: np.ndarray) -> np.ndarray:
         """A job's memory for nodes of these sizes whose rows are in the pool."""
         n_features = self.facts.n_features
         copied = np.where(n_nonzeros <= LOCAL_NONZEROS * n_features, n_nonzeros, 0)
-        weights = NODE_FEATURE_BYTES * np.minimum(n_nonzeros, n_features)
+        weights = self.feature_bytes * np.minimum(n_nonzeros, n_features)
         marks = n_features // 4  # a bit for each feature, and a count for each 64
-        tracked = self.is_balanced * (TRACKED_BYTES + ID_BYTES * np.minimum(n_nonzeros, n_features))
+        tracked = self.is_balanced * TRACKED_BYTES
         row_bytes = RESIDENT_ROW_BYTES + SUBSET_ROW_BYTES * (self.n_held > 0 or self.settings.cascade)
         return JOB_BYTES + marks + weights + tracked + NONZERO_BYTES * copied + row_bytes * n_rows
 
     def streamed_bytes(self, n_rows: int) -> int:
         """The least memory of a job whose node streams."""
         buffers = JOB_BYTES + max(self.reader_bytes, STREAM_BYTES + NONZERO_BYTES * self.facts.longest_document)
-        if self.is_balanced:  # tracked rows, a copy of the block, and fetched rows
-            buffers += TRACKED_BYTES + ID_BYTES * self.facts.n_features + NONZERO_BYTES * n_rows
+        if self.is_balanced:  # tracked rows, the rows' numbers, a copy of the block, and fetched rows
+            buffers += TRACKED_BYTES + NONZERO_BYTES * n_rows
             buffers += STREAM_BYTES + FETCHED_BYTES + FETCHED_ROWS * NONZERO_BYTES * self.facts.longest_document
-        return buffers + NODE_FEATURE_BYTES * self.facts.n_features + STREAMED_ROW_BYTES * n_rows
+        return buffers + self.feature_bytes * self.facts.n_features + STREAMED_ROW_BYTES * n_rows
 
     def streaming_job_bytes(self, n_rows: int) -> int:
         """Half the working memory if that will do, so that two such jobs can run. The surplus caches rows."""
