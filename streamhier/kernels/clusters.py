@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamhier.kernels.index import PIECE, read_items
+from streamhier.kernels.files import PIECE, read_items
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import shuffle
 from streamhier.kernels.rows import START, STOP, Block, dot, prefetch_row, squared_length

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamhier.kernels.files import PIECE, read_items, write_items
 from streamhier.kernels.jit import helper, kernel
-from streamhier.kernels.simd import count_bits, lowest_bit, pread, pwrite
+from streamhier.kernels.simd import count_bits, lowest_bit
 from streamhier.sparse import I32, I64, U16, U64, Bools, Lists
 
-PIECE = 1 << 14  # items read at a time
 PENDING = 1 << 20  # bounds of runs that wait in memory, so that a node seldom costs a system call
 
 
@@ -18,18 +18,6 @@ class IndexFiles(NamedTuple):
     run_stops: I64
     document_file: int  # int32 documents, leaf after leaf
     leaf_offsets: I64
-
-
-@helper
-def read_items(file: int, start: int, n_items: int, out: I32) -> None:
-    if pread(file, out, 4 * n_items, 4 * start) != 4 * n_items:
-        raise OSError("a temporary file cannot be read")
-
-
-@helper
-def write_items(file: int, start: int, n_items: int, items: I32) -> None:
-    if pwrite(file, items, 4 * n_items, 4 * start) != 4 * n_items:
-        raise OSError(28, "No space left on device")
 
 
 @helper

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamhier.kernels.index import PIECE, read_items
+from streamhier.kernels.files import PIECE, read_items
 from streamhier.kernels.jit import kernel
 from streamhier.kernels.random import mix
 from streamhier.sparse import I32, I64, U64, Lists

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamhier.kernels.index import read_items
+from streamhier.kernels.files import read_items
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.random import below, fraction_ahead, random_fraction, rank_at
 from streamhier.kernels.rows import START, STOP, Block
@@ -67,4 +67,4 @@ def read_rows(file: int, feature_starts: I64, value_starts: I64, target: Block) 
     for place in range(len(target.spans)):
         start, stop = target.spans[place, START], target.spans[place, STOP]
         read_items(file, feature_starts[place], stop - start, target.features[start:])
-        read_items(file, value_starts[place], stop - start, target.values[start:])  # type: ignore[arg-type]
+        read_items(file, value_starts[place], stop - start, target.values[start:])

@@ -43,14 +43,14 @@ def table_rows(n_features: int, largest_task: int) -> int:
     return 1 + min(largest_task, n_features + 1, TABLE_ROWS)
 
 
-def searcher_bytes(n_features: int, n_categories: int, largest_task: int) -> int:
-    """Return the size of one thread's tables, and of its window on the weights."""
+def searcher_bytes(n_features: int, n_categories: int, largest_task: int, n_weights: int) -> int:
+    """Return the size of one thread's tables, of its window on the weights, and of its pages' first keys."""
     row_of_feature, zeros = 4 * n_features + n_features // 8, 4 * max(n_features, n_categories)
     table, window = (
         TABLE_ROW_BYTES * table_rows(n_features, largest_task),
         WEIGHT_BYTES * max(WINDOW_WEIGHTS, largest_task),
     )
-    return row_of_feature + zeros + table + window + CHUNKS_BYTES
+    return row_of_feature + zeros + table + window + 4 * n_weights // PAGE_WEIGHTS + CHUNKS_BYTES
 
 
 def encoder_bytes(model: GroupReader) -> tuple[int, int]:
@@ -74,9 +74,8 @@ def thread_bytes(model: GroupReader) -> int:
     """Return what each thread needs to search the trees and to examine the other evidence."""
     facts, kinds = model.facts, [kind for kind in KINDS if kind.name in sources_in(model)]
     word_states = 3 * model.n_bytes("names/lexicon_hashes")  # six 32-bit numbers for each word of a name
-    searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"])
-    page_keys = 4 * facts["n_weights"] // PAGE_WEIGHTS
-    return searcher + page_keys + word_states + examining_bytes(kinds) + encoder_bytes(model)[1]
+    searcher = searcher_bytes(facts["n_features"], facts["n_categories"], facts["largest_task"], facts["n_weights"])
+    return searcher + word_states + examining_bytes(kinds) + encoder_bytes(model)[1]
 
 
 @dataclass(frozen=True)

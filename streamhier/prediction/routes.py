@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.kernels.descent import Rule, edge_score
+from streamhier.prediction.pages import WeightReader
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.search import LoadedWeights
 from streamhier.sparse import F64, I16, LANES, Lists, Rows, group_by, offsets_of, owners_of
-from streamhier.store.arrays import ArrayReader
 
 MOST_STEPS = 100_000  # up a DAG, that are tried in search of the route taken
 MOST_UNPACKED = 1 << 21  # values of tasks that are kept for the next edge
@@ -49,7 +49,7 @@ class Routes:
         self.values = np.append(row.values, rule.bias)
         self.scored: dict[int, Edge] = {}
         self.unpacked: dict[int, I16] = {}
-        self.readers: dict[int, list[ArrayReader]] = {}
+        self.reader = WeightReader(self.predictor.model)
 
     def route_to(self, leaf: int, most: float) -> list[Edge]:
         """Return the best route that scores no more than `most`. In a DAG, the search may have missed better ones."""
@@ -121,7 +121,7 @@ class Routes:
         if loaded is not None:
             return LoadedWeights(loaded.keys[start:stop], loaded.values[start:stop])
         weights = LoadedWeights.empty(stop - start)
-        model.weights.read_into(weights.keys, weights.values, model.tasks.offsets, start, self.readers)
+        self.reader.read(weights.keys, weights.values, start, stop)
         return weights
 
 

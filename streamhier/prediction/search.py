@@ -96,7 +96,8 @@ class Searcher:
         row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(table_rows(len(model.idf), largest_task))
         marks = np.zeros(len(row_of) // 64 + 1, np.uint64)
         self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, marks, table, lane_matrix(1))
-        self.reader, self.page_offsets = WeightReader(model), np.zeros_like(graph.offsets)
+        self.reader = WeightReader(model)
+        self.page_offsets = np.zeros(0 if self.is_loaded else len(graph.offsets), np.int64)
 
     def search(
         self, rows: Rows, root: int, rule: Rule, beam: int, n_leaves: int, overrides: Overrides = NO_OVERRIDES
@@ -126,8 +127,8 @@ class Searcher:
         firsts = graph.first_tasks[nodes]
         stops = firsts + n_tasks_of(graph, nodes)
         before_gaps = np.append(np.flatnonzero(offsets[firsts[1:]] - offsets[stops[:-1]] > LARGEST_GAP), len(nodes) - 1)
-        documents = level.documents[level.keys & 0xFFFFFFFF]
-        n_features = 1 + np.add.reduceat(rows.offsets[documents + 1] - rows.offsets[documents], bounds[:-1])
+        mean_length = (rows.offsets[-1] - rows.offsets[0]) / (len(rows.offsets) - 1)
+        n_features = 1 + mean_length * np.diff(bounds)
         is_paged = offsets[stops] - offsets[firsts] > FEATURE_WEIGHTS * n_features * (stops - firsts)
         paged = np.append(firsts[is_paged], len(offsets))
         keys, values, low, task = self.window.keys, self.window.values, 0, 0
@@ -137,13 +138,13 @@ class Searcher:
             fitting = task + 1 if is_paged[low] else min(fitting, int(paged[np.searchsorted(paged, task)]))
             high = min(int(np.searchsorted(firsts, fitting)), before_gaps[np.searchsorted(before_gaps, low)] + 1)
             stop = min(fitting, int(stops[high - 1]))
+            part = level._replace(keys=level.keys[bounds[low] : bounds[high]])
             if is_paged[low]:
-                n_read = self.reader.read_pages(keys, values, task, rows, documents[bounds[low] : bounds[high]])
+                n_read = self.reader.read_pages(keys, values, task, rows, part.documents[part.keys & 0xFFFFFFFF])
                 self.page_offsets[task : task + 2] = 0, n_read
                 located = graph._replace(offsets=self.page_offsets)
             else:
                 self.reader.read(keys, values, int(offsets[task]), int(offsets[stop]))
                 located = graph
-            part = level._replace(keys=level.keys[bounds[low] : bounds[high]])
             yield located, part, self.window._replace(first_task=task, stop_task=stop)
             low, task = high - (stop < stops[high - 1]), stop

@@ -194,7 +194,8 @@ class TrainingBudget:
         facts = self.facts
         if self.settings.rule != "calibrated" and not self.settings.holdout:
             return FEATURE_TABLE_BYTES * facts.n_features + self.reader_bytes
-        searcher = searcher_bytes(facts.n_features, facts.n_categories, facts.n_features)
+        largest_task, n_weights = facts.n_features, facts.n_nonzeros  # estimates, until the model exists
+        searcher = searcher_bytes(facts.n_features, facts.n_categories, largest_task, n_weights)
         steps = [
             searcher + self.examining_bytes + self.reader_bytes,
             CANDIDATE_BYTES * self.n_held * self.most_candidates,

@@ -53,7 +53,8 @@ class Rankers:
 
     def __init__(self, context: Context, model: StoredModel, examples: CorpusExamples, is_allowed: Bools) -> None:
         self.rows, self.examples, budget, offsets = context.rows, examples, context.budget, model.tasks.offsets
-        each = searcher_bytes(len(model.idf), len(model.document_counts), int(np.diff(offsets).max(initial=0)))
+        largest_task = int(np.diff(offsets).max(initial=0))
+        each = searcher_bytes(len(model.idf), len(model.document_counts), largest_task, int(offsets[-1]))
         each += budget.examining_bytes
         n_rankers = int(np.clip(budget.finishing_bytes // (each + 2 * budget.reader_bytes), 1, context.n_threads))
         room = budget.finishing_bytes - n_rankers * (each + budget.reader_bytes)
