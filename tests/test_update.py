@@ -18,7 +18,7 @@ import streamhier
 from streamhier.api.verify import verify
 from streamhier.kernels.weights import merge_weights, spread_weights
 from streamhier.sparse import lane_matrix
-from streamhier.store import zarr_folder
+from streamhier.store import generations, zarr_folder
 from streamhier.store.group import GroupReader
 from streamhier.training.planning import plan
 from streamhier.training.updating import changes
@@ -253,6 +253,23 @@ def test_a_full_disk_at_any_write_leaves_the_old_model_and_the_same_call_carries
         room[0] = 10**9
         streamhier.update(undo=True) if trial == 1 else streamhier.update(growing / "new.txt")
         assert state() == (old if trial == 1 else new)
+
+
+@pytest.mark.parametrize("ending", ["zarr", "h5"])
+def test_the_same_call_removes_what_a_kill_just_after_the_commits_left(growing, tmp_path, monkeypatch, ending):
+    def files_after_an_update(name):
+        folder = tmp_path / name
+        streamhier.update(growing / "new.txt", folder / f"corpus.{ending}", folder / f"model.{ending}")
+        return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+    (tmp_path / "killed").mkdir()
+    made_from_old(growing, tmp_path / f"killed/corpus.{ending}", tmp_path / f"killed/model.{ending}")
+    shutil.copytree(tmp_path / "killed", tmp_path / "unbroken")
+    wanted = files_after_an_update("unbroken")
+    with monkeypatch.context() as patch:
+        patch.setattr(generations, "remove_unused", lambda store: None)
+        assert files_after_an_update("killed") > wanted
+    assert files_after_an_update("killed") == wanted
 
 
 @pytest.mark.parametrize("ending", ["zarr", "h5"])

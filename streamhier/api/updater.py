@@ -13,6 +13,7 @@ from streamhier.ingestion.updating.request import UpdateRequest
 from streamhier.kernels.cache import precompile
 from streamhier.memory import Limit, parse_size, resolve_threads, trim_heap
 from streamhier.progress import Progress
+from streamhier.store.cleanup import remove_unused
 from streamhier.store.corpus import Corpus
 from streamhier.store.generations import go_back
 from streamhier.store.group import GroupReader, digest_of_arrays
@@ -75,6 +76,7 @@ class Updater(ExitStack):
         with ExitStack() as locks:
             for location in () if dry_run else (self.corpus, self.model):
                 locks.enter_context(sole_writer(location))
+                remove_unused(location, keeps_drafts=True)  # what a kill just after a commit left
             self.push(locks.pop_all())
 
     def is_behind(self) -> bool:
