@@ -169,6 +169,17 @@ def owners_of(offsets: I64) -> I32:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
+def places_in(offsets: I64) -> I64:
+    """Return each item's place in its list, from 0."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
+def is_among(labels: Lists, others: Lists) -> Bools:
+    """Return for each item whether the list of the same number in `others` has it."""
+    pairs = np.sort(owners_of(others.offsets).astype(np.int64) << 32 | others.items)
+    return is_in_sorted(owners_of(labels.offsets).astype(np.int64) << 32 | labels.items, pairs)
+
+
 def only_items(spans: Spanned, is_kept: Bools) -> Spanned:
     """Return the lists with only the marked items."""
     offsets = spans[0] - np.searchsorted(np.flatnonzero(~is_kept), spans[0])

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamhier.evaluation.measures import is_among
-from streamhier.sparse import F32, F64, I32, Lists, Ranking, only_items, owners_of
+from streamhier.sparse import F32, F64, I32, Lists, Ranking, is_among, only_items, owners_of
 
 NONE = -1
 FAINT = 0.001  # a label that scores less is no suggestion

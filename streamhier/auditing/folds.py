@@ -23,12 +23,10 @@ from streamhier.system import trim_heap
 from streamhier.training.context import Context
 from streamhier.training.documents.postings import ForestIndex, LabelDocuments
 from streamhier.training.documents.roles import LEFT_OUT, Roles
-from streamhier.training.documents.rows import Pool
 from streamhier.training.finishing.examples import CorpusExamples
 from streamhier.training.finishing.scoring import Rankers
-from streamhier.training.planning.plan import Job, Plan
-from streamhier.training.solving.admission import run_jobs
-from streamhier.training.solving.tasks import train_job
+from streamhier.training.planning.plan import Plan
+from streamhier.training.run import solve_jobs
 
 N_FOLDS = 3
 CANDIDATES_PER_LABEL = 2  # enough to find one that the document lacks
@@ -59,13 +57,8 @@ def solved_model(context: Context, work: Location, stage: str, progress: Progres
     """Solve the jobs whose segments are not in the folder yet, and return the tree with its weights."""
     jobs = context.plan.jobs(context.budget)
     left = [job for job in jobs if not has_segment(work, context.fingerprint_of(job))]
-    progress.start(stage, sum(job.cost for job in left))
-
-    def solve(job: Job, pool: Pool | None) -> None:
-        train_job(context, job, pool, work)
-        progress.advance(job.cost)
-
-    run_jobs(context, left, solve, context.n_threads)
+    progress.start(stage, sum(job.effort for job in left))
+    solve_jobs(context, left, work, progress)
     trim_heap()
     segments = [open_segment(work, context.fingerprint_of(job)) for job in jobs]
     return StoredModel(

@@ -48,10 +48,6 @@ class ConfusedPair:
     n_confused: int  # those of one that look more like the other
 
 
-def label_of(taxonomy: Taxonomy, category: int) -> Label:
-    return int(taxonomy.ids[category]) if taxonomy.numeric_ids else taxonomy.ids[category]
-
-
 class Copies(NamedTuple):
     originals: I32  # for each document, the first with its words
     label_hashes: U64
@@ -82,7 +78,7 @@ def conflicts_in(corpus: Corpus, taxonomy: Taxonomy, copies: Copies) -> tuple[in
     originals, sizes = np.unique(copies.originals[copies.is_in_conflict], return_counts=True)
 
     def copy_at(row: int) -> LabelledCopy:
-        labels = [label_of(taxonomy, category) for category in reader.labels(row, row + 1).items]
+        labels = [taxonomy.label_of(category) for category in reader.labels(row, row + 1).items]
         return LabelledCopy(reader.ids(row, row + 1)[0] or None, row + 1, labels)
 
     for original in originals[np.argsort(-sizes, kind="stable")[:MOST_LISTED]].tolist():
@@ -101,7 +97,7 @@ def confused_pairs(taxonomy: Taxonomy, doubts: Doubts, copies: Copies) -> list[C
         pairs = np.array([doubts.doubted[rows], doubts.suggested[rows]])
         tally.add(*np.sort(pairs[:, (pairs != NONE).all(axis=0) & (copies.originals[rows] == rows)], axis=0))
     return [
-        ConfusedPair([label_of(taxonomy, one) for one in pair], list(map(taxonomy.name_of, pair)), sizes, count)
+        ConfusedPair([taxonomy.label_of(one) for one in pair], list(map(taxonomy.name_of, pair)), sizes, count)
         for *pair, count in tally.most_common(int(np.count_nonzero(tally.counts >= FEWEST_CONFUSED)))
         if count >= LEAST_SHARE * min(sizes := copies.text_counts[pair].tolist())
     ][:MOST_LISTED]

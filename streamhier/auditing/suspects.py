@@ -7,7 +7,6 @@ from typing import IO, Any
 import numpy as np
 
 from streamhier.auditing.doubts import NONE, Doubts
-from streamhier.auditing.patterns import label_of
 from streamhier.features.identity import corpus_hashes
 from streamhier.formats.own_files import SCORE, STRING, VALUES
 from streamhier.formats.source import InputFile
@@ -60,12 +59,12 @@ def write_suspects(
 
     def fields_of(row: int) -> dict[str, Any]:
         pair = int(doubts.doubted[row]), int(doubts.suggested[row])
-        doubted, suggested = (None if one == NONE else label_of(taxonomy, one) for one in pair)
+        doubted, suggested = (None if one == NONE else taxonomy.label_of(one) for one in pair)
         names = [None if one == NONE else taxonomy.name_of(one) for one in pair]
         return {
             "id": reader.ids(row, row + 1)[0] or None,
             "text": reader.texts(row, row + 1)[0],
-            "labels": [label_of(taxonomy, one) for one in reader.labels(row, row + 1).items],
+            "labels": [taxonomy.label_of(one) for one in reader.labels(row, row + 1).items],
             "doubted": doubted,
             "suggested": suggested,
             "score": round(float(doubts.scores[row]), 4),
@@ -76,6 +75,5 @@ def write_suspects(
     for place in np.argsort(listed):
         line = json.dumps(fields_of(int(listed[place])), ensure_ascii=False).encode() + b"\n"
         spans[place] = scratch.append(np.frombuffer(line, np.uint8)), len(line)
-    for start, length in spans:
-        scratch.read_into(stored := np.empty(length, np.uint8), start)
-        file.write(stored.data)
+    for start, length in spans.tolist():
+        file.writelines(scratch.pieces(start, start + length))

@@ -10,7 +10,7 @@ from streamhier.calibration.broader import fit_broader
 from streamhier.calibration.misfit import misfit_of
 from streamhier.calibration.network import fitted_network, logits_of_packed, packed, rescaled
 from streamhier.calibration.priors import HeldLabels, fit_corrections
-from streamhier.calibration.thresholds import MIN_HITS, best_thresholds, hits_of, precision_curve
+from streamhier.calibration.thresholds import MIN_HITS, best_thresholds, precision_curve
 from streamhier.evidence.budget import most_candidates
 from streamhier.evidence.network import aligned
 from streamhier.evidence.source import Queries
@@ -21,7 +21,7 @@ from streamhier.prediction.choice import Selection
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.ranker import Ranker, likeliest
 from streamhier.progress import WARNINGS_ONLY
-from streamhier.sparse import F32, I16, I32, Bools, Documents, Lists, joined, owners_of
+from streamhier.sparse import F32, I16, I32, Bools, Documents, Lists, is_among, joined, owners_of
 from streamhier.store.model import Calibration, StoredModel
 from streamhier.store.model_facts import ModelFacts
 from streamhier.store.network import Network
@@ -79,7 +79,7 @@ def calibrate(
     A network that is `kept` takes the gathered inputs. Only its scale and bias are fitted, so its order stays.
     """
     candidates, truth, seed = joined(gathered.found), joined(gathered.labels), model.settings.seed
-    inputs, is_true = gathered.table[: gathered.n_candidates], hits_of(candidates, truth)
+    inputs, is_true = gathered.table[: gathered.n_candidates], is_among(candidates, truth)
     if is_true.sum() < MIN_HITS:
         return None
     network = kept or fitted_network(gathered.names, inputs, is_true, np.arange(len(inputs), dtype=np.int32), seed)
@@ -96,7 +96,7 @@ def calibrate(
     ranking = likeliest(places, np.float32(slope) * logits + np.float32(shift), model.n_candidates)
     counts = np.concatenate(gathered.found_counts)[ranking.categories]
     ranking = ranking._replace(categories=candidates.items[ranking.categories])
-    is_true = hits_of(Lists(ranking.offsets, ranking.categories), truth)
+    is_true = is_among(Lists(ranking.offsets, ranking.categories), truth)
     held = HeldLabels(ranking, is_true, counts, truth, np.concatenate(gathered.label_counts))
     thresholds = best_thresholds(ranking, is_true, truth, ["micro-f1", "example-f1"])
     corrections, thresholds["macro-f1"] = fit_corrections(held, n_trained)

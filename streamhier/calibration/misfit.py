@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from streamhier.calibration.thresholds import hits_of
 from streamhier.findings.results import LabelsDoNotFit
 from streamhier.prediction.ranker import likeliest
-from streamhier.sparse import F32, Lists, offsets_of, owners_of
+from streamhier.sparse import F32, Lists, is_among, offsets_of, owners_of
 
 LARGEST_SLIP = 50  # rows
 LEAST_SHARE = 0.15  # of the lead over chance that the model expects. Documents of a far other kind still reach a third
@@ -25,7 +24,7 @@ def misfit_of(name: str, candidates: Lists, logits: F32 | None, truth: Lists) ->
     labels = np.full(n_documents, np.iinfo(np.int32).max - 1, np.int32)
     labels[np.diff(best.offsets) > 0] = best.categories
     one_each, slips = offsets_of(np.ones(n_documents, np.int64)), range(-LARGEST_SLIP, LARGEST_SLIP + 1)
-    hits = {slip: int(hits_of(Lists(one_each, np.roll(labels, slip)), truth).sum()) for slip in slips}
+    hits = {slip: int(is_among(Lists(one_each, np.roll(labels, slip)), truth).sum()) for slip in slips}
     slip = max(slips, key=lambda one: (hits[one], -abs(one)))
     if hits[slip] > SLIP_GAIN * hits[0] + SURE * math.sqrt(hits[slip] * (1 - hits[slip] / n_documents) + 1):
         return LabelsDoNotFit(name, n_documents, hits[0], slip, hits[slip])

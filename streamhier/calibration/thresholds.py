@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamhier.prediction.pruning import ranks_of
-from streamhier.sparse import F32, Bools, Lists, Ranking, group_by, owners_of
+from streamhier.sparse import F32, Bools, Lists, Ranking, group_by, owners_of, places_in
 
 THRESHOLDS = np.arange(1, 100) / 100
 MIN_HITS = 50  # true ones among the candidates, before a network is fitted on them
@@ -18,7 +17,7 @@ def best_thresholds(
     ranking: Ranking, is_true: Bools, truth: Lists, measures: Sequence[str] = ("micro-f1", "macro-f1", "example-f1")
 ) -> dict[str, float]:
     """For each kind of F1, the threshold that maximises it when each document keeps its best label."""
-    bins = np.searchsorted(THRESHOLDS, np.where(ranks_of(ranking) == 0, 1, ranking.scores), "right")
+    bins = np.searchsorted(THRESHOLDS, np.where(places_in(ranking.offsets) == 0, 1, ranking.scores), "right")
     labels, true_labels = np.unique(truth.items, return_inverse=True)
     label_of = np.where(np.isin(ranking.categories, labels), np.searchsorted(labels, ranking.categories), len(labels))
     groupings = {  # each candidate's group, and each group's true labels
@@ -48,7 +47,7 @@ def precision_curve(ranking: Ranking, is_true: Bools) -> tuple[np.ndarray, np.nd
     scores, places = ranking.scores[order], np.geomspace(min(MIN_LABELS, len(order)), len(order), 1000).astype(int)
     cuts = np.unique(scores[places.clip(1) - 1])[::-1].copy()
     n_said = np.searchsorted(-scores, -cuts, "right")
-    n_documents = np.searchsorted(np.sort(-ranking.scores[ranks_of(ranking) == 0]), -cuts, "right")
+    n_documents = np.searchsorted(np.sort(-ranking.scores[places_in(ranking.offsets) == 0]), -cuts, "right")
     return cuts, promised(np.cumsum(is_true[order])[n_said - 1], n_said, n_documents)
 
 
@@ -67,10 +66,3 @@ def wilson_bound(shares: np.ndarray, n_trials: np.ndarray) -> np.ndarray:
     """The lower end of each share's score interval (Wilson, 1927)."""
     pull = SURENESS**2 / n_trials
     return (shares + pull / 2 - np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)) / (1 + pull)
-
-
-def hits_of(said: Lists, truth: Lists) -> Bools:
-    """Return, for each label that was said, whether it is true."""
-    pairs = np.append(np.sort((owners_of(truth.offsets).astype(np.int64) << 32) + truth.items), -1)
-    wanted = (owners_of(said.offsets).astype(np.int64) << 32) + said.items
-    return pairs[np.searchsorted(pairs[:-1], wanted)] == wanted

@@ -6,10 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhier.evaluation.measures import is_among
 from streamhier.evaluation.ranks import ratio
 from streamhier.kernels.hierarchy.broader import Walk, mark_right
-from streamhier.sparse import F32, I64, Bools, Lists, Ranking, only_items, sliced
+from streamhier.sparse import F32, I64, Bools, Lists, Ranking, is_among, only_items, sliced
 
 N_SCORE_BINS = 1000
 FEWEST_ANSWERS = 20  # a precision of fewer says nothing

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhier.evaluation.measures import Measures, f1_of, is_among
+from streamhier.evaluation.measures import Measures, f1_of
 from streamhier.evaluation.names import CONFIDENCE
 from streamhier.evaluation.ranks import ratio
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.scratch import ScratchFile, Spool
-from streamhier.sparse import I32, Lists, Ranking, owners_of
+from streamhier.sparse import I32, Lists, Ranking, is_among, owners_of
 
 N_LISTED = 10  # categories that gained, and as many that lost
 
@@ -99,7 +99,7 @@ class Comparison:
         gains = sign * ours[0] * (f1 - other_f1)
         return [
             {
-                "label": self.label_of(occurring[place]),
+                "label": self.taxonomy.label_of(occurring[place]),
                 "name": self.taxonomy.name_of(occurring[place]),
                 "n_true": int(ours[0, place]),
                 "f1": float(f1[place]),
@@ -108,9 +108,6 @@ class Comparison:
             for place in np.argsort(-gains, kind="stable")[:N_LISTED]
             if gains[place] > 0
         ]
-
-    def label_of(self, category: int) -> int | str:
-        return int(self.taxonomy.ids[category]) if self.taxonomy.numeric_ids else self.taxonomy.ids[category]
 
     def result(self, beyond: Sequence[str] = (), other_beyond: Sequence[str] = ()) -> dict[str, Any]:
         """The arguments are the measures that cannot be known for each file."""

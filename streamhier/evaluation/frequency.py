@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhier.evaluation.measures import Measures, is_among
+from streamhier.evaluation.measures import Measures
 from streamhier.evaluation.names import keys_at
 from streamhier.evaluation.propensities import inverse_propensities
 from streamhier.evaluation.ranks import Placed, mean_of, plain_terms, weighted_terms
-from streamhier.sparse import F64, U8, Lists, Ranking, only_items
+from streamhier.sparse import F64, U8, Lists, Ranking, is_among, only_items
 
 GROUPS = "head", "torso", "tail"
 

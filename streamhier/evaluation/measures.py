@@ -8,22 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhier.evaluation.names import MEASURES, RANKS, Figures, keys_at, rank_of
-from streamhier.evaluation.ranks import Placed, mean_of, places_in, plain_terms, ratio, weighted_terms
+from streamhier.evaluation.ranks import Placed, mean_of, plain_terms, ratio, weighted_terms
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.hierarchy.ancestors import count_ancestors
-from streamhier.sparse import F64, I32, I64, Bools, Lists, Ranking, group_by, owners_of
+from streamhier.sparse import F64, I32, I64, Bools, Lists, Ranking, group_by, is_among, owners_of, places_in
 
 F1_RANK = 5
 SHORT_SHARE = 0.001  # of the lists may be too short for a measure at k, which they then lower by at most that much
 EVEN_WEIGHTS = np.ones(1)
 
 CountShared = Callable[[Lists, Lists, Lists, I32, I32], None]  # a kernel such as `count_ancestors`
-
-
-def is_among(labels: Lists, others: Lists) -> Bools:
-    """Return for each label whether the same document has it in `others`."""
-    keys = [owners_of(lists.offsets).astype(np.int64) << 32 | lists.items for lists in (labels, others)]
-    return np.isin(keys[0], keys[1], assume_unique=True, kind="sort")
 
 
 class Touched(NamedTuple):

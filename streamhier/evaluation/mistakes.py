@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhier.evaluation.automation import Automation, Broadens
-from streamhier.evaluation.measures import Measures, is_among
-from streamhier.evaluation.ranks import places_in
+from streamhier.evaluation.measures import Measures
 from streamhier.hierarchy.paths import Paths
 from streamhier.kernels.hierarchy.ancestors import find_lost_edges
-from streamhier.sparse import I32, Lists, Ranking, offsets_of, owners_of
+from streamhier.sparse import I32, Lists, Ranking, is_among, offsets_of, owners_of, places_in
 
 MOST_PAIRS = 200_000  # distinct pairs that a tally keeps
 

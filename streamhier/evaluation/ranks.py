@@ -6,18 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamhier.sparse import F64, I32, I64, Bools, Lists, owners_of
+from streamhier.sparse import F64, I32, I64, Bools, Lists, owners_of, places_in
 
 
 def ratio(numerators: NDArray | float, denominators: NDArray | float, empty: float = 0.0) -> NDArray:
     """Return the quotients, with `empty` where the denominator is 0."""
     out = np.full(np.shape(numerators), empty)
     return np.divide(numerators, denominators, out=out, where=np.not_equal(denominators, 0))
-
-
-def places_in(offsets: I64) -> I64:
-    """Return each item's place in its list, from 0."""
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
 class Placed(NamedTuple):

@@ -85,7 +85,7 @@ def whitened(given: Directions, whitening: Vectors, centre: F32) -> Directions:
 def named_labels(examples: Examples) -> tuple[Vectors, I32]:
     """Return the vectors of the categories that have names and are not mere headings, and those categories."""
     taxonomy = examples.taxonomy
-    has_children = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+    has_children = taxonomy.has_children
     are_headings = len(examples.labelled) >= FEWEST_DOCUMENTS and not examples.document_counts[has_children].any()
     categories = np.flatnonzero(~(has_children & are_headings)).astype(np.int32)
     vectors = read_vectors(examples.store, NAMES, categories)

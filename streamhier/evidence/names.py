@@ -87,7 +87,7 @@ def index_names(taxonomy: Taxonomy) -> Arrays:
     lengths = n_entries, taxonomy.n_categories, taxonomy.n_categories, N_CONTEXTS
     records = Tallies(*(np.zeros((length, 2), np.int32) for length in lengths))
     arrays = {"places": places, "parents": first_parents(taxonomy), "n_documents": np.zeros(1, np.int64)}
-    arrays["has_children"] = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+    arrays["has_children"] = taxonomy.has_children
     return arrays | flattened("lexicon", lexicon) | flattened("index", index) | flattened("record", records)
 
 

@@ -69,6 +69,7 @@ from streamhier.sparse import (
     offsets_of,
     only_items,
     owners_of,
+    places_in,
     sliced,
     spans_within,
 )
@@ -188,7 +189,7 @@ def guessed_postings(texts: Rows, of_names: Rows, is_allowed: Bools) -> Rows:
         placed = np.flatnonzero(best.counts).astype(np.int32)
         placed = placed[np.argsort(np.diff(best.scores[placed])[:, 0], kind="stable")]
         members = members_of(best.nodes[placed, 0], placed, np.ones(len(placed), np.float32), n_categories)
-        members = only_items(members, np.arange(len(placed)) - members.offsets[owners_of(members.offsets)] < N_GUESSES)
+        members = only_items(members, places_in(members.offsets) < N_GUESSES)
         guessed = postings_of(texts, members, n_grams, GUESS_SLACK)
     return guessed
 
@@ -251,7 +252,7 @@ class Profiles(Source):
         names, first_names, kinds = spelled_names(taxonomy)
         idf = gram_idf(names, first_names, examples, np.union1d(examples.labelled, unlabelled))
         of_names = transposed(name_profiles(names, first_names, idf, taxonomy), len(idf))
-        has_children = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+        has_children = taxonomy.has_children
         is_likely = ~taxonomy.is_deprecated & ~(has_children & (name_counts(first_names, kinds) <= 1))
         guessed = guessed_postings(short_rows(examples, unlabelled, idf), of_names, is_likely)
         arrays: Arrays = {"idf": idf, "first_names": first_names, "kinds": kinds, "has_children": has_children}

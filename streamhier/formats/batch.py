@@ -1,7 +1,6 @@
 """What every reader of documents gives: rows of raw text, pieces to parse, and batches."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -26,13 +25,6 @@ class Batch(NamedTuple):
     word_hashes: U64 | None = None  # of raw texts
     weights: F32 | None = None  # if a column of them is named
     row_numbers: I64 | None = None  # from 1 over all files, counting rejected rows. None unless bad rows are taken
-
-    def numbered(self, numbers: I64, as_ids: bool) -> "Batch":
-        """Return the batch with these numbers. With `as_ids`, each is the id of a document that has none."""
-        own = self.documents.ids or [""] * len(numbers)
-        pairs = zip(own, numbers.tolist(), strict=True)
-        ids = Strings.of(id_ or str(number) for id_, number in pairs) if as_ids else self.documents.ids
-        return self._replace(documents=replace(self.documents, ids=ids), row_numbers=numbers)
 
 
 class Piece(NamedTuple):
@@ -59,10 +51,7 @@ class PlainRows(NamedTuple):
     labels: list[str]
 
 
-def batch_of(
-    rows: list[Row] | PlainRows, n_before: int | None, tokeniser: Tokeniser, has_weights: bool = False
-) -> Batch:
-    """Where only some rows have ids, the others get their number, counted from 1 over all files, if it is known."""
+def batch_of(rows: list[Row] | PlainRows, tokeniser: Tokeniser, has_weights: bool) -> Batch:
     weights = None
     if isinstance(rows, list):
         weights = np.array([row.weight for row in rows], np.float32) if has_weights else None
@@ -74,14 +63,12 @@ def batch_of(
             Strings.of(row.id or "" for row in rows), raw_texts(row.text for row in rows), label_offsets, labels
         )
     ids, as_folded = rows.ids if len(rows.ids.data) else None, folded_texts(rows.texts)
-    if ids and n_before is not None and not np.diff(ids.offsets).all():
-        ids = Strings.of(id_ or str(n_before + number) for number, id_ in enumerate(ids, 1))
     documents = documents_of_texts(rows.texts, tokeniser, ids, as_folded)
     return Batch(documents, rows.label_offsets, rows.labels, as_folded.word_hashes(), weights)
 
 
-def with_numbers(parse: Callable[[], Batch], numbers: I64, as_ids: bool) -> Batch:
-    return parse().numbered(numbers, as_ids)
+def with_numbers(parse: Callable[[], Batch], numbers: I64) -> Batch:
+    return parse()._replace(row_numbers=numbers)
 
 
 def slices_of(rows: PlainRows, piece_bytes: int) -> Iterator[tuple[int, PlainRows]]:
@@ -100,7 +87,6 @@ def text_pieces(
     rows: Iterator[Row | PlainRows],
     tokeniser: Tokeniser,
     piece_bytes: int,
-    numbers_rows: bool = True,
     has_weights: bool = False,
     n_rejected: Callable[[], int] | None = None,
 ) -> Iterator[Piece]:
@@ -126,9 +112,9 @@ def text_pieces(
     n_before = 0
     for n_bytes, group in groups():
         n_rows = len(group if isinstance(group, list) else group.texts)
-        parse = partial(batch_of, group, n_before if numbers_rows and not n_rejected else None, tokeniser, has_weights)
+        parse = partial(batch_of, group, tokeniser, has_weights)
         if n_rejected:
-            parse = partial(with_numbers, parse, np.arange(1, n_rows + 1) + n_before + gaps[:n_rows], numbers_rows)
+            parse = partial(with_numbers, parse, np.arange(1, n_rows + 1) + n_before + gaps[:n_rows])
             del gaps[:n_rows]
         yield Piece(n_bytes, parse)
         n_before += n_rows

@@ -175,24 +175,20 @@ class DocumentFiles(ExitStack):
             raise source.error(None, f"it is read as {found.layout}, {NO_WEIGHTS}")
         return FileRows(source, found, labels)
 
-    def sound_pieces_in(self, source: InputFile, piece_bytes: int, numbers_rows: bool) -> Iterator[Piece]:
+    def sound_pieces_in(self, source: InputFile, piece_bytes: int) -> Iterator[Piece]:
         header = svmlight.find_header(source.head)
         for block in svmlight.document_blocks(source, header, self.reading, piece_bytes):
             first = self.n_numeric + self.n_rejected + 1
             block, gaps = svmlight.without_bad_lines(block, header, source)
             self.n_numeric += len(gaps)
             parse = partial(svmlight.parse_block, block, header, source.name)
-            yield Piece(
-                len(block.text), partial(with_numbers, parse, first + np.arange(len(gaps)) + gaps, numbers_rows)
-            )
+            yield Piece(len(block.text), partial(with_numbers, parse, first + np.arange(len(gaps)) + gaps))
 
-    def pieces_in(
-        self, source: InputFile, piece_bytes: int = PIECE_BYTES, numbers_rows: bool = False
-    ) -> Iterator[Piece]:
+    def pieces_in(self, source: InputFile, piece_bytes: int = PIECE_BYTES) -> Iterator[Piece]:
         if self.has_weights:
             raise source.error(None, f"these are numeric documents, {NO_WEIGHTS}")
         pieces = svmlight.svmlight_pieces(source, self.reading, piece_bytes)
-        for piece in self.sound_pieces_in(source, piece_bytes, numbers_rows) if self.on_bad_row else pieces:
+        for piece in self.sound_pieces_in(source, piece_bytes) if self.on_bad_row else pieces:
             yield piece._replace(parse=partial(self.labels(True).parse_numeric, piece.parse)) if self.labels else piece
 
     def rows(self, holder: str = OF_MODEL, most_rows: int | None = None) -> Iterator[Row]:
@@ -222,23 +218,21 @@ class DocumentFiles(ExitStack):
         tokeniser: Tokeniser | None,
         holder: str = OF_MODEL,
         piece_bytes: int | None = None,
-        numbers_rows: bool = False,
         most_rows: int | None = None,
     ) -> Iterator[Piece]:
         """Yield the input, not yet parsed: raw text if there is a tokeniser, and otherwise numeric documents.
 
-        With `numbers_rows`, a text without an id among others that have one gets its number. Where bad rows are
-        taken, every document without an id does. With `most_rows`, only the top of each file is read.
+        With `most_rows`, only the top of each file is read.
         """
         piece_bytes, self.reading = piece_bytes or PIECE_BYTES, self.reading.for_store(tokeniser)
         if tokeniser:
             rows = self.rows_or_blocks(holder, most_rows, piece_bytes * 2 // 3)
             n_rejected = (lambda: self.n_rejected) if self.on_bad_row else None
-            yield from text_pieces(rows, tokeniser, piece_bytes, numbers_rows, self.has_weights, n_rejected)
+            yield from text_pieces(rows, tokeniser, piece_bytes, self.has_weights, n_rejected)
         for source, _ in () if tokeniser else self.sources_of_kind(True, holder):
             if self.labels:
                 self.preview.add_numeric(source)
-            yield from islice(self.pieces_in(source, piece_bytes, numbers_rows), most_rows and 1)
+            yield from islice(self.pieces_in(source, piece_bytes), most_rows and 1)
         if self.labels:
             self.labels(tokeniser is None).judge_labels()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import xxhash
 
 from streamhier.errors import InputError
+from streamhier.scratch import pieces_of
 
 DOCUMENT_SUFFIXES, SUBJECT_SUFFIXES = (".txt", ".json"), (".tsv", ".key")
 
@@ -55,9 +56,8 @@ def input_hash(path: str) -> str:
     for name in files_of(path):
         if name != path:
             digest.update(os.fsencode(f"\0{os.path.relpath(name, path)}\0"))
-        with open(name, "rb") as file:
-            while piece := file.read(1 << 20):
-                digest.update(piece)
+        for piece in pieces_of(name):
+            digest.update(piece)
     return digest.hexdigest()
 
 

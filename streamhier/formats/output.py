@@ -10,13 +10,12 @@ import numpy as np
 import orjson
 
 from streamhier.errors import SettingsError
-from streamhier.formats.output_file import COMPRESSED, check_ending, ending_of, naming_failures, open_destination
+from streamhier.formats.output_file import COMPRESSED, check_ending, ending_of, naming_failures
 from streamhier.formats.output_tables import PIECE, ParquetOutput, parquet_output, workbook_output
 from streamhier.formats.output_text import FORMULA, csv_cell, join_scores, join_strings, spell_scores, table_of
 from streamhier.hierarchy.paths import CUT, LONGEST_SHOWN, Paths
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.formats.csv_rows import CategoryCells, Texts, write_rows
-from streamhier.permissions import EVERYONE, Audience
 from streamhier.sparse import Ranking, sliced, spans_within
 from streamhier.terminal import printable_lines
 
@@ -184,11 +183,3 @@ def opener_for(out: str, format: str | None, taxonomy: Taxonomy) -> Opener:
             yield output
 
     return open_table
-
-
-@contextmanager
-def open_output(out: str, format: str | None, taxonomy: Taxonomy, audience: Audience = EVERYONE) -> Iterator[Writer]:
-    """Write to the file `out`, or to stdout for `-`."""
-    opener = opener_for(out, format, taxonomy)
-    with open_destination(out, audience) as file, opener(out, file, ()) as output:
-        yield output

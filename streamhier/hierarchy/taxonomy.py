@@ -37,6 +37,10 @@ class Taxonomy:
     def n_categories(self) -> int:
         return len(self.ids)
 
+    def label_of(self, category: int) -> int | str:
+        """Return the id as output spells it."""
+        return int(self.ids[category]) if self.numeric_ids else self.ids[category]
+
     def name_of(self, category: int) -> str:
         return (self.names[category] if self.names else "") or self.ids[category]
 
@@ -85,6 +89,10 @@ class Taxonomy:
 
     def acyclic_edges(self) -> tuple[I32, I32]:
         return self.parents[~self.closes_cycle], self.children[~self.closes_cycle]
+
+    @property
+    def has_children(self) -> Bools:
+        return np.bincount(self.acyclic_edges()[0], minlength=self.n_categories) > 0
 
     def acyclic_children(self) -> Lists:
         return group_by(*self.acyclic_edges(), self.n_categories)

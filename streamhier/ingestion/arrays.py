@@ -101,7 +101,7 @@ def data_pieces(
     if tokeniser is None:
         pieces = matrix_pieces(Matrix(documents), annotations)
     else:
-        pieces = text_pieces(text_rows(documents, annotations), tokeniser, PIECE_BYTES, numbers_rows=False)
+        pieces = text_pieces(text_rows(documents, annotations), tokeniser, PIECE_BYTES)
     return pieces if weights is None else weighted(pieces, annotations, checked_weights(weights))
 
 

@@ -49,13 +49,11 @@ def write_categories(group: GroupWriter, taxonomy: Taxonomy, origins: Origins) -
 
 def facts_of_taxonomy(taxonomy: Taxonomy, is_listed: Bools, counts: I64) -> dict[str, Any]:
     """Return the facts that follow from the taxonomy and each category's count of documents."""
-    has_children = np.zeros(taxonomy.n_categories, bool)
-    has_children[taxonomy.acyclic_edges()[0]] = True
     return {
         "n_categories": taxonomy.n_categories,
         "n_edges": len(taxonomy.parents),
         "n_leaves": int(np.count_nonzero(counts)),
-        "n_inner_labels": int(np.count_nonzero(counts[has_children])),
+        "n_inner_labels": int(np.count_nonzero(counts[taxonomy.has_children])),
         "n_unknown_labels": len(unknown_labels(is_listed, counts)),
         "n_cycle_edges": int(taxonomy.closes_cycle.sum()),
         "numeric_ids": taxonomy.numeric_ids,

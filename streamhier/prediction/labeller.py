@@ -22,6 +22,7 @@ from streamhier.prediction.pruning import pruned_together
 from streamhier.results import Label, Prediction
 from streamhier.sparse import I32, Documents, Ranking, joined, spans_within
 from streamhier.store.model_facts import ModelStore
+from streamhier.threads import in_order
 
 SHARED_FROM = 1 << 16  # bytes of input. With less for each thread, starting the threads costs more than it saves
 N_SPELLINGS = 1 << 14  # of the labels given last, which are kept as Python objects
@@ -29,8 +30,7 @@ N_SPELLINGS = 1 << 14  # of the labels given last, which are kept as Python obje
 
 def spelling_of(taxonomy: Taxonomy, category: int) -> tuple[Label, str]:
     """The id and the name."""
-    id_ = taxonomy.ids[category]
-    return int(id_) if taxonomy.numeric_ids else id_, taxonomy.name_of(category)
+    return taxonomy.label_of(category), taxonomy.name_of(category)
 
 
 class Labeller(Predictor):
@@ -100,7 +100,13 @@ class Labeller(Predictor):
         if second is None:
             ranking = self.label(first, selection)
         else:
-            ranking = joined([part for part, _ in self.label_all(chain([first, second], batches), selection)])
+            ranking = joined(
+                list(
+                    in_order(
+                        partial(self.label, selection=selection), chain([first, second], batches), self.budget.n_threads
+                    )
+                )
+            )
         return pruned_together(ranking, Cut.of(selection, self.model))
 
     def predictions(self, ranking: Ranking) -> list[Prediction]:

@@ -2,9 +2,6 @@
 
 import math
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, lru_cache, partial
 
 from streamhier.evidence.sources import Evidence
@@ -14,7 +11,7 @@ from streamhier.prediction.budget import INPUT_NONZERO_BYTES, PredictionBudget, 
 from streamhier.prediction.choice import Cut, Selection
 from streamhier.prediction.long_texts import LongTexts
 from streamhier.prediction.priors import corrected
-from streamhier.prediction.pruning import Batch, cut_short
+from streamhier.prediction.pruning import cut_short
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.scope import allowed_by
 from streamhier.prediction.search import LoadedWeights, Searcher, graph_of
@@ -96,17 +93,3 @@ class Predictor:
             texts = None if documents.texts is None else documents.texts.sliced(start, start + n_at_once)
             parts.append(self.label_rows(sliced(rows, start, start + n_at_once), texts, selection))
         return joined(parts)
-
-    def label_all(self, batches: Iterable[Documents], selection: Selection) -> Iterator[Batch]:
-        """`label` on all threads, in input order."""
-        waiting: deque[Future[Batch]] = deque()
-        with ThreadPoolExecutor(self.budget.n_threads) as threads:
-            for batch in batches:
-                if len(waiting) == self.budget.n_threads:
-                    waiting[0].result()
-                waiting.append(threads.submit(lambda batch: (self.label(batch, selection), batch.ids), batch))
-                del batch
-                while waiting and waiting[0].done():
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()

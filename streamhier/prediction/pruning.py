@@ -8,13 +8,7 @@ import numpy as np
 
 from streamhier.prediction.choice import Cut
 from streamhier.scratch import ScratchFile, Spool
-from streamhier.sparse import F32, I64, Ranking, Strings, offsets_of, owners_of
-
-Batch = tuple[Ranking, Strings | None]  # with the documents' ids
-
-
-def ranks_of(ranking: Ranking) -> np.ndarray:
-    return np.arange(len(ranking.scores)) - np.repeat(ranking.offsets[:-1], np.diff(ranking.offsets))
+from streamhier.sparse import F32, I64, Ranking, offsets_of, owners_of, places_in
 
 
 def highest_scores(ranking: Ranking) -> F32:
@@ -40,7 +34,7 @@ def cut_short(ranking: Ranking, cut: Cut) -> Ranking:
         n_kept = max(np.count_nonzero(ranking.scores >= np.float32(cut.threshold)), cut.at_least)
         scores = ranking.scores[:n_kept][: cut.top_k]
         return Ranking(np.array([0, len(scores)]), ranking.categories[: len(scores)], scores)
-    ranks = ranks_of(ranking)
+    ranks = places_in(ranking.offsets)
     is_kept = (ranking.scores >= np.float32(cut.threshold)) | (ranks < cut.at_least)
     if cut.top_k is not None:
         is_kept &= ranks < cut.top_k
@@ -66,7 +60,7 @@ def threshold_for_mean(
     for shift in (16, 0):
         counts = np.zeros(1 << 16, np.int64)
         for ranking in rankings():
-            bits = ranking.scores[ranks_of(ranking) >= at_least].view(np.int32).astype(np.int64) >> shift
+            bits = ranking.scores[places_in(ranking.offsets) >= at_least].view(np.int32).astype(np.int64) >> shift
             counts += np.bincount(bits[bits >> 16 == prefix] & 0xFFFF, minlength=1 << 16)
         from_top = offsets_of(counts[::-1])
         if from_top[-1] <= n_allowed:
@@ -76,27 +70,25 @@ def threshold_for_mean(
     return float(np.int32(prefix + 1).view(np.float32))
 
 
-def pruned(batches: Iterable[Batch], cut: Cut, scratch: Path | None) -> Iterator[Batch]:
+def pruned(rankings: Iterable[Ranking], cut: Cut, scratch: Path | None) -> Iterator[Ranking]:
     """Apply what is left of a cut after `cut_short`: global pruning, if it asks for that."""
     if cut.mean_labels is None:
-        yield from batches
+        yield from rankings
         return
     with ScratchFile(scratch) as file:
-        rankings, all_ids, n_documents = Spool(file), Spool(file), 0
-        for ranking, ids in batches:
-            rankings.append(*ranking)
-            all_ids.append(*vars(ids or Strings.blank(0)).values())
+        spool, n_documents = Spool(file), 0
+        for ranking in rankings:
+            spool.append(*ranking)
             n_documents += len(ranking.offsets) - 1
-        cut = cut_for_mean(cut, lambda: map(Ranking._make, rankings), n_documents)
-        for arrays, table in zip(rankings, all_ids, strict=True):
-            yield cut_short(Ranking(*arrays), cut), Strings(*table) or None
+        cut = cut_for_mean(cut, lambda: map(Ranking._make, spool), n_documents)
+        yield from (cut_short(Ranking(*arrays), cut) for arrays in spool)
 
 
 def pruned_together(ranking: Ranking, cut: Cut) -> Ranking:
     """`pruned` for a ranking that holds all the documents."""
     if cut.mean_labels is None:
         return ranking
-    runners_up = np.sort(ranking.scores[ranks_of(ranking) >= cut.at_least])[::-1]
+    runners_up = np.sort(ranking.scores[places_in(ranking.offsets) >= cut.at_least])[::-1]
     n_allowed = int((cut.mean_labels - cut.at_least) * (len(ranking.offsets) - 1) + 1e-6)
     if len(runners_up) <= n_allowed:
         return ranking

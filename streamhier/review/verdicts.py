@@ -12,13 +12,13 @@ from streamhier.store.model import Verdicts
 
 def verdicts_by_record(corpus: Corpus, records: Records) -> list[tuple[int, list[int]]]:
     """Return each record's text key and verdicts: an accepted category's number, or a rejected one's complement."""
-    taxonomy = corpus.taxonomy()
-    named = {label for _, accepted, rejected in records.verdicts() for label in (*accepted, *rejected)}
+    taxonomy, verdicts = corpus.taxonomy(), list(records.verdicts())
+    named = {label for _, accepted, rejected in verdicts for label in (*accepted, *rejected)}
     successors = taxonomy.successors_by_id()
     named |= {new for old in named for new in successors.get(old, ())}
     numbers = {id_: number for number, id_ in enumerate(taxonomy.ids) if id_ in named and id_ not in successors}
     found = []
-    for key, accepted, rejected in records.verdicts():
+    for key, accepted, rejected in verdicts:
         yes, no = Document("", "", (), accepted, rejected).verdicts(successors)
         found.append(
             (key, [numbers[one] for one in yes if one in numbers] + [~numbers[one] for one in no if one in numbers])

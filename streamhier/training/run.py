@@ -85,9 +85,9 @@ def begin_training(context: Context, folder: WorkFolder, n_threads: int, progres
     return jobs
 
 
-def solve_jobs(context: Context, jobs: list[Job], folder: WorkFolder, progress: Progress) -> None:
+def solve_jobs(context: Context, jobs: list[Job], work: Location, progress: Progress) -> None:
     def solve(job: Job, pool: Pool | None) -> None:
-        train_job(context, job, pool, folder.work)
+        train_job(context, job, pool, work)
         progress.advance(job.effort)
 
     run_jobs(context, jobs, solve, context.n_threads)
@@ -115,5 +115,5 @@ def train_model(
     context = prepare(corpus, settings, budget, folder.work, scratch, n_threads, progress, folder.recipe)
     if settings.cascade:
         context = cascaded(context, folder.work, n_threads, progress)
-    solve_jobs(context, begin_training(context, folder, n_threads, progress), folder, progress)
+    solve_jobs(context, begin_training(context, folder, n_threads, progress), folder.work, progress)
     finish(context, folder, progress)

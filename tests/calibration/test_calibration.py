@@ -7,13 +7,13 @@ from sklearn.metrics import f1_score, log_loss
 
 from streamhier.calibration.fitting import logistic_fit
 from streamhier.calibration.network import fitted_network, packed
-from streamhier.calibration.thresholds import best_thresholds, hits_of, precision_curve
+from streamhier.calibration.thresholds import best_thresholds, precision_curve
 from streamhier.evidence.network import aligned, logits_of
 from streamhier.kernels.evidence.candidates import describe_likeness, merge_trees
 from streamhier.kernels.trees.descent import empty_best
 from streamhier.prediction.ranker import likeliest
 from streamhier.prediction.ranker import ranking_of as ranking_of_best
-from streamhier.sparse import Lists
+from streamhier.sparse import Lists, is_among
 from streamhier.store.network import FORMAT_1_INPUTS, network_of_format_1
 from tests.helpers.basics import lists_of, ranking_of
 from tests.helpers.problems import random_task, rows_of
@@ -87,7 +87,7 @@ def test_fitted_thresholds_and_precisions_agree_with_scikit_learn():
     scores, is_true = scores[is_true.any(1)], is_true[is_true.any(1)]
     ranking = ranking_of([{label: row[label] for label in np.argsort(-row)} for row in scores])
     truth = lists_of([np.flatnonzero(row) for row in is_true])
-    hits = hits_of(Lists(ranking.offsets, ranking.categories), truth)
+    hits = is_among(Lists(ranking.offsets, ranking.categories), truth)
     fitted = best_thresholds(ranking, hits, truth)
     for measure, average in (("micro-f1", "micro"), ("macro-f1", "macro"), ("example-f1", "samples")):
         cuts = (fitted[measure], 0.1, 0.3, 0.4, 0.5, 0.7)

@@ -7,12 +7,11 @@ import pytest
 from streamhier.api.evaluate import evaluate
 from streamhier.errors import InputError, MemoryLimitError, SettingsError
 from streamhier.evaluation import pairing
-from streamhier.formats.output import open_output
 from streamhier.progress import Progress
 from streamhier.store.group import GroupWriter
 from streamhier.store.location import Location
 from streamhier.store.taxonomy import write_taxonomy
-from tests.helpers.basics import ranking_of, run_cli, taxonomy_of, write
+from tests.helpers.basics import open_output, ranking_of, run_cli, taxonomy_of, write
 from tools import score
 
 TAXONOMY = taxonomy_of([(1, 2), (1, 3), (2, 10), (2, 11), (3, 12)])  # 10, 11 and 12 have the indices 3, 4 and 5

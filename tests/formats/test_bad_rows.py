@@ -49,13 +49,13 @@ KINDS = {  # the header, a good row, and bad rows with their causes
 
 
 def read(paths, tokeniser, on_bad_row=None):
-    """Return each document's id, number and features."""
+    """Return each document's number and features."""
     rows = []
     with DocumentFiles(paths, Reading(), WARNINGS_ONLY, on_bad_row=on_bad_row) as files:
-        for batch in (piece.parse() for piece in files.pieces(tokeniser, piece_bytes=900, numbers_rows=True)):
+        for batch in (piece.parse() for piece in files.pieces(tokeniser, piece_bytes=900)):
             documents = batch.documents
             features = [tuple(documents.sliced(at, at + 1).features) for at in range(len(documents))]
-            rows += zip(documents.ids or (), batch.row_numbers, features, strict=True) if on_bad_row else features
+            rows += zip(batch.row_numbers, features, strict=True) if on_bad_row else features
     return rows
 
 
@@ -71,7 +71,7 @@ def test_a_bad_row_costs_one_row(tmp_path, monkeypatch, name, step):
     for count, place in enumerate(places := sorted(set(places))):
         rows[place] = list(faults)[count % len(faults)]
     path, bad = saved(tmp_path, header + b"\n".join(rows), name), []
-    kept = [(str(at + 1), at + 1, features) for at, features in enumerate(whole) if at % 800 not in places]
+    kept = [(at + 1, features) for at, features in enumerate(whole) if at % 800 not in places]
     assert read([path, path], tokeniser, bad.append) == kept
     lines = np.cumsum([1 + header.count(b"\n"), *(row.count(b"\n") + 1 for row in rows)])
     assert [(one.file, one.line, one.raw) for one in bad] == 2 * [

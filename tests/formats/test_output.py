@@ -12,12 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamhier.errors import InUseError, SettingsError
-from streamhier.formats.output import open_output
 from streamhier.formats.output_file import partial_path
 from streamhier.formats.output_text import csv_cell, unguarded
 from streamhier.hierarchy.paths import Paths
 from streamhier.sparse import Ranking, offsets_of
-from tests.helpers.basics import ranking_of, read_jsonl, taxonomy_of
+from tests.helpers.basics import open_output, ranking_of, read_jsonl, taxonomy_of
 
 EDGES = [(1, 2), (1, 3), (2, 10), (2, 11), (3, 12)]
 TAXONOMY = taxonomy_of(EDGES)  # 10, 11 and 12 have the indices 3, 4 and 5

@@ -123,7 +123,7 @@ def test_missing_fields_count_as_empty(tmp_path):
     )
     assert gold(path) == [(None, []), ("x", ["7"]), (None, [])]
     [batch] = read_documents([path], Reading(), TEXT, WARNINGS_ONLY, 1000)
-    assert (list(batch.ids), batch.offsets.tolist()) == (["1", "x", "3"], [0, 1, 1, 2])
+    assert (list(batch.ids), batch.offsets.tolist()) == (["", "x", ""], [0, 1, 1, 2])
 
 
 def test_plain_lines_on_standard_input(monkeypatch):

@@ -4,12 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from streamhier.formats.output import opener_for
+from streamhier.formats.output_file import open_destination
 from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.permissions import EVERYONE
 from streamhier.sparse import Lists, Ranking, Strings, offsets_of
 
 ROOT = Path(__file__).parents[2]
@@ -82,3 +86,10 @@ def kernels_imported_by(module):
     """The modules of kernels that a new process has once it imports this one."""
     code = f"import {module}; from streamhier.kernels.cache_folders import imported; print(*imported)"
     return subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+
+
+@contextmanager
+def open_output(out, format, taxonomy):
+    opener = opener_for(out, format, taxonomy)
+    with open_destination(out, EVERYONE) as file, opener(out, file, ()) as output:
+        yield output

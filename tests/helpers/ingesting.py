@@ -122,7 +122,7 @@ def texts_in(paths):
 def read_documents(paths, reading, tokeniser, progress, piece_bytes):
     """Yield the batches of some files, as predict reads them."""
     with DocumentFiles(paths, reading, progress) as files:
-        batches = (piece.parse() for piece in files.pieces(tokeniser, piece_bytes=piece_bytes, numbers_rows=True))
+        batches = (piece.parse() for piece in files.pieces(tokeniser, piece_bytes=piece_bytes))
         yield from (batch.documents for batch in batches if len(batch.documents))
 
 

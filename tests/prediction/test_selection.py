@@ -18,7 +18,7 @@ def ranked(documents):
 
 @given(st.lists(DOCUMENTS, min_size=1, max_size=3), st.sampled_from([1, 1.5, 2, 3.25, 9]))
 def test_global_pruning_takes_one_threshold_for_all_shards_and_drops_ties(shards, mean):
-    kept = [ranking for ranking, _ in pruned(((ranked(shard), None) for shard in shards), Cut(None, 0, mean), None)]
+    kept = list(pruned(map(ranked, shards), Cut(None, 0, mean), None))
     documents = [np.sort(np.float32(scores))[::-1] for shard in shards for scores in shard]
     runners_up = sorted((score for scores in documents for score in scores[1:]), reverse=True)
     n_allowed = int((mean - 1) * len(documents))

@@ -118,7 +118,7 @@ def allowed_when_held(taxonomy: Taxonomy, all_counts: I32, seen_counts: I32, see
     an unseen label would always be right, so such labels are hidden, as they would be without their documents.
     """
     is_allowed, draws = ~taxonomy.is_deprecated, np.random.default_rng(seed).random(taxonomy.n_categories)
-    has_children = np.bincount(taxonomy.acyclic_edges()[0], minlength=taxonomy.n_categories) > 0
+    has_children = taxonomy.has_children
     for is_among in (is_allowed & has_children, is_allowed & ~has_children):
         n_unused, n_single = (np.count_nonzero(is_among & (all_counts == count)) for count in (0, 1))
         is_allowed[is_among & (seen_counts == 0) & (all_counts > 0) & (draws * UNUSED_SHARE * n_single >= n_unused)] = 0
@@ -194,13 +194,11 @@ def holdout_measures(
         rankers = Rankers(context, model, examples, ~examples.taxonomy.is_deprecated, selection)
         cut, measures, done = Cut.of(selection, model), Measures(examples.taxonomy), 0
 
-        def ranked(
-            ranker: Ranker, stored: tuple[GroupReader, I32], rows: Rows, texts: Strings | None
-        ) -> tuple[Ranking, None]:
+        def ranked(ranker: Ranker, stored: tuple[GroupReader, I32], rows: Rows, texts: Strings | None) -> Ranking:
             ranking = ranker.rank_descended(ranker.descend(rows, texts)._replace(stored=stored))
-            return cut_short(corrected(ranking, selection, model), cut), None
+            return cut_short(corrected(ranking, selection, model), cut)
 
-        for ranking, _ in pruned(rankers.map(ranked, left_out, 0), cut, context.scratch):
+        for ranking in pruned(rankers.map(ranked, left_out, 0), cut, context.scratch):
             documents = left_out[done : done + len(ranking.offsets) - 1]
             measures.add(examples.labels(documents), ranking)
             done += len(documents)

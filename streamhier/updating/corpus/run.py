@@ -69,6 +69,7 @@ class CorpusUpdate:
 
     def __init__(self, corpus: Corpus, request: UpdateRequest, target: Target, file: ScratchFile) -> None:
         self.corpus, self.request, self.target, self.file = corpus, request, target, file
+        self.files = described_files(request.paths, request.hierarchy, request.names, request.remove)  # they may grow
         self.budget = budget = ReadingBudget(target.limit)
         budget.hold("number of documents", DOCUMENT_BYTES * corpus.facts.n_documents)
         removals = ids_to_remove(request.remove, request.reading, budget, corpus)
@@ -194,9 +195,8 @@ class CorpusUpdate:
         facts |= index.facts()
         n_dropped = self.corpus.facts.n_dropped_features + self.feature_changes["dropped_features"].count
         facts |= {"n_features": len(features.ids), "n_dropped_features": n_dropped, "fingerprint": None}
-        request, earlier = self.request, self.corpus.group.facts.get("input_files") or []
-        files = described_files(request.paths, request.hierarchy, request.names, request.remove)
-        facts["input_files"] = earlier + [file | {"role": f"an update's {file['role']}"} for file in files]
+        earlier = self.corpus.group.facts.get("input_files") or []
+        facts["input_files"] = earlier + [file | {"role": f"an update's {file['role']}"} for file in self.files]
         del features
         removed = self.comparison.removed_keys if self.corpus.facts.tokeniser else np.empty(0, np.uint64)
         facts |= self.review.records.write(group, self.review.changed, self.review.new, removed)

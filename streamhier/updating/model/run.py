@@ -40,7 +40,7 @@ def updated_segments(
 ) -> list[GroupReader]:
     jobs, rows, budget = unfinished_jobs(context, folder, progress), context.rows, context.budget
     progress.start("Solving what the change touches", sum(job.effort for job in jobs))
-    solve_jobs(context, jobs, folder, progress)
+    solve_jobs(context, jobs, folder.work, progress)
     trim_heap()
     solved = [open_segment(folder.work, context.fingerprint_of(job)) for job in context.plan.jobs(budget)]
     solved_places = np.zeros(len(changes.nodes), np.int64)
