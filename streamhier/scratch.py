@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,6 +40,10 @@ class ScratchFile:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def discard(self) -> None:
+        """Close the file on another thread, since the system takes a while to free a large one."""
+        threading.Thread(target=self.close).start()
 
     def failure(self, error: OSError) -> DiskError:
         return DiskError(

@@ -8,6 +8,7 @@ import resource
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -71,20 +72,24 @@ def peak_bytes() -> int:
     return status_bytes("VmHWM")
 
 
+@cache
+def libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
 def trim_heap() -> None:
     """Give back the free pages that lie between small blocks in use, where the C library is glibc."""
     with suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)
+        libc().malloc_trim(0)
 
 
 def return_freed_memory() -> None:
     """Make glibc give large freed blocks back at once. Left alone, it keeps hundreds of megabytes."""
     mmap_threshold, trim_threshold, arena_max = -3, -1, -8
     with suppress(AttributeError):
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 2 << 20)
-        libc.mallopt(trim_threshold, 8 << 20)
-        libc.mallopt(arena_max, 2)
+        libc().mallopt(mmap_threshold, 2 << 20)
+        libc().mallopt(trim_threshold, 8 << 20)
+        libc().mallopt(arena_max, 2)
 
 
 def attribute_of(path: Path, name: str) -> bytes | None:
@@ -97,3 +102,9 @@ def attribute_of(path: Path, name: str) -> bytes | None:
 def set_attribute(path: Path, name: str, value: bytes) -> None:
     with suppress(OSError, AttributeError):
         os.setxattr(path, name, value)
+
+
+def start_writing_back(descriptor: int) -> None:
+    """Have the system begin to put a file on the disk, so that a later sync finds little left to wait for."""
+    with suppress(AttributeError):
+        libc().sync_file_range(descriptor, ctypes.c_int64(0), ctypes.c_int64(0), 2)

@@ -1,4 +1,4 @@
-"""Working on a stream of items on several threads, with the results in the items' order."""
+"""Small patterns of working on several threads. Results keep their order."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -23,3 +23,12 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], n_threads: i
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def ahead(items: Iterator[Item], n_ahead: int) -> Iterator[Item]:
+    """Yield the items, none of which is None. Another thread makes them, and keeps up to `n_ahead` ready."""
+    with ThreadPoolExecutor(1) as thread:
+        waiting = deque(thread.submit(next, items, None) for _ in range(n_ahead))
+        while (item := waiting.popleft().result()) is not None:
+            waiting.append(thread.submit(next, items, None))
+            yield item

@@ -17,8 +17,9 @@ from streamhier.store.corpus_facts import CorpusFacts
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.model import StoredModel
-from streamhier.store.segments import has_segment, open_segment, task_records
-from streamhier.store.weights import tasks_of, weights_in
+from streamhier.store.patches import Segment
+from streamhier.store.segments import has_segment, open_segment
+from streamhier.store.weights import records_of, tasks_of, weights_in
 from streamhier.system import trim_heap
 from streamhier.training.context import Context
 from streamhier.training.documents.postings import ForestIndex, LabelDocuments
@@ -60,11 +61,11 @@ def solved_model(context: Context, work: Location, stage: str, progress: Progres
     progress.start(stage, sum(job.effort for job in left))
     solve_jobs(context, left, work, progress)
     trim_heap()
-    segments = [open_segment(work, context.fingerprint_of(job)) for job in jobs]
+    segments = [Segment(open_segment(work, context.fingerprint_of(job))) for job in jobs]
     return StoredModel(
         settings=context.settings,
         forest=context.forest,
-        tasks=tasks_of(context.plan.nodes, task_records([segment.get("tasks") for segment in segments])),
+        tasks=tasks_of(context.plan.nodes, records_of(segments)),
         weights=weights_in(segments, len(context.space)),
         idf=context.space.idf,
         document_counts=context.document_counts,

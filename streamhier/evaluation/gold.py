@@ -21,7 +21,7 @@ def gold_in(files: DocumentFiles) -> Iterator[Gold]:
         if format_ != NUMERIC:
             yield from ((row.id, row.labels) for row in files.rows_in(source, format_, needs_text=False).rows)
         for batch in (piece.parse() for piece in files.pieces_in(source)) if format_ == NUMERIC else ():
-            labels = (batch.labels[start:stop] for start, stop in pairwise(batch.label_offsets.tolist()))
+            labels = (list(batch.labels[start:stop]) for start, stop in pairwise(batch.label_offsets.tolist()))
             yield from zip(batch.documents.ids or [None] * len(batch.documents), labels, strict=True)
 
 

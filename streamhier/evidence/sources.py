@@ -1,6 +1,7 @@
 """All of a model's sources together: fitting them, and gathering their candidates and inputs."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from streamhier.evidence.source import Examples, Leaves, Queries, Reasons, Sourc
 from streamhier.evidence.starting import StartingRule
 from streamhier.evidence.trees import Trees
 from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.kernels.basics.spans import taken_spans
 from streamhier.kernels.evidence.candidates import append_proposed
 from streamhier.kernels.trees.descent import Best
-from streamhier.sparse import I32, F32Matrix, Lists, Strings, offsets_of, spans_within
+from streamhier.sparse import I32, I64, F32Matrix, Lists, Rows, Strings, offsets_of, spans_within
 from streamhier.store.corpus_facts import CorpusFacts
 from streamhier.store.model import Arrays, StoredModel
 from streamhier.store.network import STARTING
@@ -50,21 +52,29 @@ def refit_sources(fitted: dict[str, Arrays], fitted_on: I32, examples: Examples)
     return {one.name: one.refit(fitted[one.name], fitted_on, examples) for one in sources_named(fitted)[1:]}
 
 
-def slices_of(batch: Queries) -> Iterator[Queries]:
-    """Cut a batch into parts that are small enough to examine."""
+def slices_of(batch: Queries, order: I64 | None = None) -> Iterator[Queries]:
+    """Cut a batch into parts that are small enough to examine. They may have the documents in another order."""
     n_documents, texts = len(batch.merged.counts), batch.texts
     if n_documents <= 1:
         yield batch
         return
     least = SLICE_BYTES // slice_documents(batch.merged.nodes.shape[1])
     sizes = np.full(n_documents, least) if texts is None else np.diff(texts.offsets).clip(least, LONGEST_TEXT)
-    for start, stop in spans_within(offsets_of(sizes), SLICE_BYTES):
+    for start, stop in spans_within(offsets_of(sizes if order is None else sizes[order]), SLICE_BYTES):
+        if order is None:
+            some: Any = slice(start, stop)
+            rows = batch.rows._replace(offsets=batch.rows.offsets[start : stop + 1])
+            own_texts = texts and Strings(texts.offsets[start : stop + 1], texts.data)
+        else:
+            some = order[start:stop]
+            rows = Rows(*taken_spans(batch.rows.offsets, some, *batch.rows[1:]))
+            own_texts = texts and Strings(*taken_spans(texts.offsets, some, texts.data))
         yield batch._replace(
-            rows=batch.rows._replace(offsets=batch.rows.offsets[start : stop + 1]),
-            texts=None if texts is None else Strings(texts.offsets[start : stop + 1], texts.data),
-            stored=batch.stored and (batch.stored[0], batch.stored[1][start:stop]),
-            leaves=Leaves._make(part[start:stop] for part in batch.leaves),
-            merged=Best._make(part[start:stop] for part in batch.merged),
+            rows=rows,
+            texts=own_texts,
+            stored=batch.stored and (batch.stored[0], batch.stored[1][some]),
+            leaves=Leaves._make(part[some] for part in batch.leaves),
+            merged=Best._make(part[some] for part in batch.merged),
         )
 
 

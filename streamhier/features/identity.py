@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamhier.formats.batch import Piece
+from streamhier.formats.categories import NumberedLabels
 from streamhier.formats.folding import folded_texts
 from streamhier.kernels.basics.identity import NO_ID, hash_rows, hash_strings, hash_with_labels
 from streamhier.sparse import F32, I64, U64, Documents, Lists, Strings
@@ -20,7 +21,7 @@ class HashedBatch(NamedTuple):
 
     documents: Documents
     label_offsets: I64
-    labels: list[str]
+    labels: list[str] | NumberedLabels
     ids: Strings  # empty where a document has none
     id_hashes: U64  # NO_ID there
     content_hashes: U64

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamhier.formats.categories import NumberedLabels
 from streamhier.formats.folding import folded_texts
 from streamhier.formats.text import OPENING_LENGTH, documents_of_texts, raw_texts, size_of
 from streamhier.sparse import F32, I64, U64, Documents, Strings, offsets_of
@@ -21,7 +22,7 @@ class Batch(NamedTuple):
 
     documents: Documents
     label_offsets: I64
-    labels: list[str]
+    labels: list[str] | NumberedLabels
     word_hashes: U64 | None = None  # of raw texts
     weights: F32 | None = None  # if a column of them is named
     row_numbers: I64 | None = None  # from 1 over all files, counting rejected rows. None unless bad rows are taken
@@ -48,7 +49,7 @@ class PlainRows(NamedTuple):
     ids: Strings  # empty where a document has none
     texts: Strings
     label_offsets: I64
-    labels: list[str]
+    labels: list[str] | NumberedLabels
 
 
 def batch_of(rows: list[Row] | PlainRows, tokeniser: Tokeniser, has_weights: bool) -> Batch:

@@ -16,6 +16,7 @@ class Room(NamedTuple):
 
     for_document: Callable[[int], None]  # told the size of a long document as it grows
     for_reader: Callable[[int], None]  # told the memory that a reader is about to take besides
+    has_spare_core: bool = False  # on which a file may be decompressed
 
 
 ANY_ROOM = Room(lambda n_bytes: None, lambda n_bytes: None)
@@ -24,8 +25,8 @@ ANY_ROOM = Room(lambda n_bytes: None, lambda n_bytes: None)
 class ReadingBudget:
     """The bytes that each part of the work holds."""
 
-    def __init__(self, limit: Limit) -> None:
-        self.limit = limit
+    def __init__(self, limit: Limit, n_threads: int = 1) -> None:
+        self.limit, self.n_threads = limit, n_threads
         self.parts: dict[str, int] = {}
         self.lock = threading.Lock()
 
@@ -37,7 +38,9 @@ class ReadingBudget:
 
     def room(self, document: str = "longest document", growth: int = DOCUMENT_GROWTH, reader: str = "reader") -> Room:
         """Return the room of one file at a time. Files that are open side by side need parts of other names."""
-        return Room(lambda n_bytes: self.hold(document, growth * n_bytes), partial(self.hold, reader))
+        return Room(
+            lambda n_bytes: self.hold(document, growth * n_bytes), partial(self.hold, reader), self.n_threads > 1
+        )
 
     def hold(self, part: str, n_bytes: int) -> None:
         """Until it is released, `part` holds at least that much. Refuses what passes the limit."""

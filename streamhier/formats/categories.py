@@ -1,9 +1,11 @@
 """The categories met so far, in a taxonomy and among labels."""
 
 import re
+import threading
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import compress, count, islice, repeat
 from operator import getitem
 from sys import getsizeof, intern
@@ -47,6 +49,7 @@ class Categories(dict[str, int]):
         self.spellings: dict[str, str] = {}  # the same, for the few other ids that are not in that form
         self.n_given = 0  # the first categories, which a hierarchy gave
         self.n_bytes = self.n_bytes_held = 0
+        self.adding = threading.Lock()  # the threads that read and that write both add ids
 
     @classmethod
     def of(
@@ -78,7 +81,8 @@ class Categories(dict[str, int]):
 
     def __missing__(self, id_: str) -> int:
         self.grow(ENTRY_BYTES + 2 * getsizeof(id_))
-        return self.setdefault(id_, len(self))
+        with self.adding:
+            return self.setdefault(id_, len(self))
 
     def grow(self, n_bytes: int) -> None:
         self.n_bytes += n_bytes
@@ -205,6 +209,8 @@ class Categories(dict[str, int]):
         return parent
 
     def numbers_of(self, ids: Iterable[str]) -> np.ndarray:
+        if isinstance(ids, NumberedLabels) and ids.categories is self:
+            return ids.numbers
         return np.fromiter(map(getitem, repeat(self), ids), np.int64)
 
     def taxonomy(self, may_be_numeric: bool, n_kept: int = 0) -> tuple[Taxonomy, I32]:
@@ -258,6 +264,23 @@ class Categories(dict[str, int]):
             languages=np.fromiter((tags[tag] for _, tag, _ in found), np.int32, len(found)),
             tags=Strings.of(tags),
         )
+
+
+@dataclass(frozen=True)
+class NumberedLabels:
+    """A list of ids whose numbers are known already."""
+
+    categories: Categories
+    numbers: I32
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, span: slice) -> "NumberedLabels":
+        return NumberedLabels(self.categories, self.numbers[span])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(list(self.categories).__getitem__, self.numbers.tolist())
 
 
 def loosely(label: str) -> str:

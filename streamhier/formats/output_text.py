@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import orjson
 
+from streamhier.kernels.basics.spans import copy_spans
 from streamhier.sparse import F32, I32, I64, Strings, offsets_of
 
 FORMULA = re.compile(r"(?!-\d+\Z)'*(\s*[=+\-@]|[\t\r])")  # with the apostrophes, so that the guard can be undone
@@ -41,7 +42,8 @@ def join_strings(table: Strings, picks: I32, offsets: I64, separator: bytes) -> 
     starts = table.offsets[picks]
     sizes = table.offsets[picks + 1] - starts + len(separator)
     places = offsets_of(sizes)
-    text = table.data.take(np.repeat(starts - places[:-1], sizes) + np.arange(places[-1]), mode="clip")
+    text = np.empty(places[-1], np.uint8)
+    copy_spans(table.data, starts, sizes - len(separator), places[:-1], text)
     for back, byte in enumerate(reversed(separator), 1):
         text[places[1:] - back] = byte
     return cut(text.tobytes(), places[offsets], len(separator))

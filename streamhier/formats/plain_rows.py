@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamhier.formats.batch import PlainRows
+from streamhier.formats.categories import NumberedLabels
 from streamhier.formats.document_readers.reader import PlainShape
 from streamhier.formats.labels import LabelReader
 from streamhier.formats.source import TextBlock
@@ -28,10 +29,10 @@ class TokenMeanings:
     def clear(self, capacity: int) -> None:
         self.hashes, self.counts = np.empty(capacity, np.uint64), np.zeros(capacity, np.int32)
         self.slots, self.n_known = build_slots(self.hashes[:0], capacity), 0
-        self.offsets, self.ids = np.zeros(capacity + 1, np.int64), np.empty(capacity, object)
+        self.offsets, self.numbers = np.zeros(capacity + 1, np.int64), np.empty(capacity, np.int32)
         self.tallies = np.zeros((capacity, 3), np.int32)  # what each adds to the reader's own
 
-    def ids_of(self, tokens: Strings, is_cell: Bools, starts: I64) -> tuple[I64, list[str]]:
+    def ids_of(self, tokens: Strings, is_cell: Bools, starts: I64) -> tuple[I64, NumberedLabels]:
         """Return the labels of rows whose tokens begin at `starts`. Raises ValueError, with nothing counted."""
         if self.n_known + len(tokens) > len(self.hashes):
             self.clear(max(MOST_TOKENS, 4 * len(tokens)))
@@ -44,8 +45,11 @@ class TokenMeanings:
                 reader.tallies, place = (0, 0, 0), places[token]
                 ids = reader.ids_of(tokens[token] if is_cell[token] else [tokens[token]])
                 stop = self.offsets[place + 1] = self.offsets[place] + len(ids)
-                self.ids = self.ids if stop <= len(self.ids) else np.resize(self.ids, 2 * stop)
-                self.ids[self.offsets[place] : stop], self.tallies[place] = ids, reader.tallies
+                self.numbers = self.numbers if stop <= len(self.numbers) else np.resize(self.numbers, 2 * stop)
+                self.numbers[self.offsets[place] : stop], self.tallies[place] = (
+                    reader.categories.numbers_of(ids),
+                    reader.tallies,
+                )
         except ValueError:
             self.clear(MOST_TOKENS)
             raise
@@ -53,7 +57,7 @@ class TokenMeanings:
             reader.tallies = before
         reader.tallies = tuple((before + self.tallies[places].sum(axis=0)).tolist())
         offsets, items = chosen_spans(self.offsets, places)
-        return offsets[starts], self.ids[items].tolist()
+        return offsets[starts], NumberedLabels(reader.categories, self.numbers[items])
 
 
 class PlainReader:
@@ -108,7 +112,8 @@ class PlainReader:
         if n_lines * self.width > MOST_CELLS * len(data):
             return None
         cells, ends = self.cells_of(data, n_lines)
-        n_rows, label_offsets, labels = len(ends), np.zeros(len(ends) + 1, np.int64), list[str]()
+        n_rows, label_offsets = len(ends), np.zeros(len(ends) + 1, np.int64)
+        labels: list[str] | NumberedLabels = []
         if shape.has_uris or self.meanings:
             own = np.ascontiguousarray(cells[shape.labels[0] :: self.width][:n_rows])
             room = int((own[:, STOP] - own[:, START]).sum()) + n_rows + 1

@@ -54,7 +54,7 @@ class Preview:
         documents, _, labels, *_ = parse_block(line, header, source.name)
         pairs = zip(documents.features[: SHOWN_FEATURES + 1], documents.values, strict=False)
         self.first_text = shortened([f"{feature}:{value:g}" for feature, value in pairs], SHOWN_FEATURES, " ")
-        self.first_labels = labels
+        self.first_labels = list(labels)
 
     def lines(self, categories: Categories) -> tuple[str, ...]:
         def named(id_: str) -> str:

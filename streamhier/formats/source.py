@@ -22,10 +22,12 @@ from streamhier.formats.streams import stream_of
 from streamhier.formats.workbook import Sheet, is_workbook, sheet_as_text
 from streamhier.memory import format_size
 from streamhier.progress import WARNINGS_ONLY, Progress
+from streamhier.threads import ahead
 
 LONGEST_LINE = 32_000_000  # characters
 HEAD_LENGTH = 1 << 16  # characters that decide a file's layout
 TOP_BYTES = 512
+PIECES_AHEAD = 8  # of decompressed bytes
 LINES_LENGTH = 1 << 18  # characters that are read at a time
 ZEROS = "\0" * 64  # more than text has in a row. A crash or a failed copy leaves them
 FENCE = re.compile(r"^[ \t]*(?:```|~~~)[`~]*[ \w-]*[,;\t]*$", re.MULTILINE)  # around text copied from Markdown
@@ -144,6 +146,8 @@ class InputFile(ExitStack):
             pieces = decompressed(
                 self.file, compression, lambda n_bytes: self.hold(n_bytes, "its compression's dictionary")
             )
+            if self.room.has_spare_core and self.file.seekable():
+                pieces = ahead(pieces, PIECES_AHEAD)
             return stream_of(pieces), PurePath(path).stem
         if compression != "zip":
             from fsspec.compression import compr  # a plain file saves the time that this takes

@@ -143,6 +143,8 @@ class CorpusWriter(ExitStack):
         table = self.features.finish()
         write_features(self.group, table)
         n_dropped = self.features.n_dropped
+        if isinstance(self.features, CommonestFeatures):
+            self.features.file.discard()
         del self.features
         self.budget.release("distinct features")
         return {"n_features": len(table.ids), "n_dropped_features": n_dropped}

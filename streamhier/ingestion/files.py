@@ -70,7 +70,7 @@ class TrainingFiles(ExitStack):
         for piece in first:
             self.labelled.room.for_document(piece.n_bytes)
             batch = piece.parse()
-            language = language_of_texts(self.categories, batch.documents.texts or (), batch.labels)
+            language = language_of_texts(self.categories, batch.documents.texts or (), list(batch.labels))
             self.categories.language = self.preview.language = language
         return chain(first, pieces)
 
@@ -88,7 +88,7 @@ class TrainingFiles(ExitStack):
 
 def ingest_files(inputs: Inputs, target: Target) -> dict[str, Any]:
     """Write the corpus, and return its facts with what was understood."""
-    budget = ReadingBudget(target.limit)
+    budget = ReadingBudget(target.limit, target.n_threads)
     with (
         TrainingFiles(inputs, budget, target.progress) as files,
         CorpusWriter(target, files.categories, files.tokeniser, budget) as writer,

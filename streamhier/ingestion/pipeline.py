@@ -23,7 +23,9 @@ def run_pieces(
 ) -> None:
     """Read in this thread, parse on a pool, and write in input order on one more thread."""
     waiting: deque[tuple[int, Future[None]]] = deque()
-    most_bytes = THREAD_BYTES * max(2, min(n_threads + 1, budget.free_bytes() // (4 * DOCUMENT_GROWTH * THREAD_BYTES)))
+    most_bytes = THREAD_BYTES * max(
+        2, min(2 * n_threads + 2, budget.free_bytes() // (4 * DOCUMENT_GROWTH * THREAD_BYTES))
+    )
 
     def write_parsed(parsing: Future[Parsed], previous: Future[None] | None) -> None:
         if previous is None or previous.exception() is None:

@@ -12,13 +12,14 @@ from queue import LifoQueue
 from typing import NamedTuple
 
 import numpy as np
+from numcodecs import blosc
 
 from streamhier.formats.budget import ReadingBudget
 from streamhier.ingestion.features import NO_FEATURES, AllFeatures, FeatureTable, WriteRows
 from streamhier.kernels.basics.table import build_slots
 from streamhier.kernels.formats.ingest import find_features, renumber_rows
 from streamhier.scratch import ScratchFile, Spool
-from streamhier.sparse import I32, I64, U64, Documents, Rows, spans_within
+from streamhier.sparse import I32, I64, U8, U64, Documents, Rows, spans_within
 from streamhier.threads import in_order
 
 SHORTEST_RUN, LONGEST_RUN = 1 << 19, 1 << 23  # distinct terms
@@ -53,11 +54,19 @@ def commonest(ids: U64, counts: I32, n_kept: int) -> tuple[U64, I32]:
     return ids[is_kept], counts[is_kept]
 
 
+def packed(values: np.ndarray) -> U8:
+    return np.frombuffer(blosc.compress(values, b"lz4", 1, blosc.SHUFFLE) if len(values) else b"", np.uint8)
+
+
+def unpacked(data: U8, dtype: type) -> np.ndarray:
+    return np.frombuffer(bytearray(blosc.decompress(data) if len(data) else b""), dtype)
+
+
 class Counted(NamedTuple):
     """Documents whose terms have the numbers of a run."""
 
     run: int
-    rows: Rows
+    packed: tuple[U8, ...]  # the arrays of their rows, which wait in about half the bytes
 
 
 class CommonestFeatures:
@@ -100,9 +109,9 @@ class CommonestFeatures:
             if counter.n_features >= self.run_length:
                 self.end_run(run, counter)
                 taken = self.new_run(counter.part)
-            return Counted(run, rows)
         finally:
             self.free.put(taken)
+        return Counted(run, (packed(rows.offsets), packed(rows.features), packed(rows.values)))
 
     def add(self, documents: Documents | Counted) -> None:
         run, rows = documents if isinstance(documents, Counted) else self.count(documents)
@@ -191,7 +200,8 @@ class CommonestFeatures:
                 yield batch, of_runs.pop(run) if batch == last_batches[run] else of_runs[run]
 
         def renumbered(work: tuple[int, I32]) -> Rows:
-            renumber_rows(rows := Rows(*self.rows[work[0]]), work[1])
+            rows = Rows._make(map(unpacked, self.rows[work[0]], (np.int64, np.int32, np.float32)))
+            renumber_rows(rows, work[1])
             return rows
 
         for rows in in_order(renumbered, batches(), self.n_threads):

@@ -4,8 +4,8 @@ import numpy as np
 
 from streamhier.prediction.budget import PAGE_WEIGHTS
 from streamhier.sparse import I16, I32, LANES, U32, Rows
-from streamhier.store.arrays import ArrayReader
 from streamhier.store.model import StoredModel
+from streamhier.store.weights import Readers
 
 
 class WeightReader:
@@ -13,7 +13,7 @@ class WeightReader:
 
     def __init__(self, model: StoredModel) -> None:
         self.weights, self.offsets = model.weights, model.tasks.offsets
-        self.readers: dict[int, list[ArrayReader]] = {}
+        self.readers: Readers = {}
         self.first_keys: dict[int, U32] = {}  # of a task's pages, but for the first page
 
     def read(self, keys: U32, values: I16, start: int, stop: int) -> int:

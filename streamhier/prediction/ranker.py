@@ -7,11 +7,26 @@ import numpy as np
 from streamhier.evidence.network import logits_of
 from streamhier.evidence.source import Leaves, Queries
 from streamhier.evidence.sources import Evidence, slices_of
+from streamhier.kernels.basics.spans import taken_spans
 from streamhier.kernels.evidence.candidates import merge_trees, rank_by_probability
 from streamhier.kernels.trees.descent import Best, Overrides, empty_best
 from streamhier.prediction.search import NO_OVERRIDES, Searcher, rule_of
 from streamhier.prediction.verdicts import overruled, verdicts_on
-from streamhier.sparse import F32, Bools, F32Matrix, Lists, Ranking, Rows, Strings, joined, marked, offsets_of
+from streamhier.sparse import (
+    F32,
+    I64,
+    Bools,
+    F32Matrix,
+    Lists,
+    Ranking,
+    Rows,
+    Strings,
+    joined,
+    marked,
+    offsets_of,
+)
+
+MANY_TEXTS, SHORT_TEXT = 5000, 1 << 14  # in a batch; in bytes
 
 
 def is_filled(best: Best) -> np.ndarray:
@@ -55,13 +70,26 @@ class Ranker:
         if network is None:
             ranking = ranking_of(batch.merged)
         else:
-            examined = self.examine(batch)
+            order = self.alike_together(batch)
+            examined = map(self.evidence.examine, slices_of(batch, order))
             ranking = joined(
                 [likeliest(found, logits_of(network, inputs), self.n_labels) for found, inputs in examined]
+            )
+            ranking = (
+                ranking if order is None else Ranking(*taken_spans(ranking.offsets, np.argsort(order), *ranking[1:]))
             )
         if verdicts and batch.texts:
             return overruled(ranking, verdicts_on(verdicts, batch.texts), self.is_allowed)
         return ranking
+
+    def alike_together(self, batch: Queries) -> I64 | None:
+        """Return an order of many short texts in which neighbours share candidates, which then stay in the cache."""
+        n_documents, texts = len(batch.merged.counts), batch.texts
+        if n_documents < MANY_TEXTS or not texts or np.diff(texts.offsets).max() > SHORT_TEXT or batch.stored:
+            return None
+        forest, places = self.model.forest, np.zeros(len(self.is_allowed) + 1, np.int32)
+        places[forest.categories[forest.children.items]] = np.arange(len(forest.children.items))
+        return np.argsort(places.take(batch.merged.nodes[:, 0], mode="clip"), kind="stable")
 
     def examine(self, batch: Queries) -> Iterator[tuple[Lists, F32Matrix]]:
         """Yield the documents' candidates and their inputs, for a few documents at a time."""

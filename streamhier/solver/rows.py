@@ -7,7 +7,7 @@ import numpy as np
 
 from streamhier.kernels.basics.rows import ROW, START, STOP, Block, Spans
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I64, Bools, Rows, offsets_of, spans_within
+from streamhier.sparse import I32, I64, Bools, Rows, offsets_of, sliced, spans_within
 
 STRIP_SIZE = 1 << 14  # read in one piece. Sizes count non-zeros, and ROW_SIZE more for each row
 BLOCK_SIZE = 1 << 19
@@ -18,6 +18,11 @@ def spans_of(starts: I64, stops: I64, numbers: np.ndarray) -> Spans:
     spans = np.empty((len(starts), 3), np.int32)
     spans[:, START], spans[:, STOP], spans[:, ROW] = starts, stops, numbers
     return spans
+
+
+def strips_of(lengths: I32) -> Iterator[tuple[int, int]]:
+    """Cut rows of these lengths into strips."""
+    return spans_within(offsets_of(lengths + ROW_SIZE), STRIP_SIZE)
 
 
 def empty_block(n_rows: int, n_nonzeros: int) -> Block:
@@ -50,7 +55,8 @@ class ResidentRows:
 class StreamedRows:
     """Rows in a file, as strips. A block mixes strips from all over, so sorted input does no harm."""
 
-    file: ScratchFile  # each strip's features, then its values
+    file: ScratchFile
+    places: I64  # the item of the file at which each strip's features start; and, in a second row, its values
     offsets: I64  # of all the node's rows
     strip_rows: I64  # each strip's first row, and last the number of rows
     cache_bytes: int  # what a learner may spend on keeping rows in memory
@@ -58,16 +64,17 @@ class StreamedRows:
 
     @classmethod
     def write(cls, pieces: Iterator[Rows], file: ScratchFile, cache_bytes: int) -> "StreamedRows":
-        lengths, strip_rows, n_rows = [], [], 0
+        lengths, strip_rows, places, n_rows = [], [], [], 0
         for rows in pieces:
             lengths.append(np.diff(rows.offsets).astype(np.int32))
-            for first, stop in spans_within(offsets_of(lengths[-1] + ROW_SIZE), STRIP_SIZE):
+            for first, stop in strips_of(lengths[-1]):
                 strip_rows.append(n_rows + first)
-                file.append(rows.features[rows.offsets[first] : rows.offsets[stop]])
-                file.append(rows.values[rows.offsets[first] : rows.offsets[stop]])
+                places.append([file.append(items) // 4 for items in sliced(rows, first, stop)[1:]])
             n_rows += len(lengths[-1])
         offsets = offsets_of(np.concatenate(lengths))
-        return cls(file, offsets, np.array([*strip_rows, n_rows]), cache_bytes, np.ones(n_rows, bool))
+        return cls(
+            file, np.array(places).T, offsets, np.array([*strip_rows, n_rows]), cache_bytes, np.ones(n_rows, bool)
+        )
 
     @property
     def numbers(self) -> np.ndarray:
@@ -86,8 +93,8 @@ class StreamedRows:
             at, numbers, shifts = 0, [], []
             for strip in order[first:stop].tolist():
                 start, length = int(bounds[strip]), int(bounds[strip + 1] - bounds[strip])
-                self.file.read_into(features[at : at + length], 8 * start)
-                self.file.read_into(values[at : at + length], 8 * start + 4 * length)
+                self.file.read_into(features[at : at + length], 4 * int(self.places[0, strip]))
+                self.file.read_into(values[at : at + length], 4 * int(self.places[1, strip]))
                 numbers.append(np.arange(self.strip_rows[strip], self.strip_rows[strip + 1]))
                 shifts.append(at - start)
                 at += length

@@ -109,10 +109,12 @@ def fetch(rows: StreamedRows, numbers: I32, buffer: Block, n_held: int) -> I32:
     piece = 1 << 14
     for first in range(0, len(numbers), piece):
         some, at = numbers[first : first + piece], n_held + first
-        starts, strips = rows.offsets[some], np.searchsorted(rows.strip_rows, some, "right")
+        starts, strips = rows.offsets[some], np.searchsorted(rows.strip_rows, some, "right") - 1
         offsets = offsets_of(rows.offsets[some + 1] - starts) + (buffer.spans[at - 1, STOP] if at else 0)
         spans = buffer.spans[at : at + len(some)]
         spans[:] = spans_of(offsets[:-1], offsets[1:], some)
-        strip_starts, strip_stops = rows.offsets[rows.strip_rows[strips - 1]], rows.offsets[rows.strip_rows[strips]]
-        read_rows(rows.file.descriptor, starts + strip_starts, starts + strip_stops, buffer._replace(spans=spans))
+        of_features, of_values = (
+            places[strips] + starts - rows.offsets[rows.strip_rows[strips]] for places in rows.places
+        )
+        read_rows(rows.file.descriptor, of_features, of_values, buffer._replace(spans=spans))
     return np.arange(n_held, n_held + len(numbers), dtype=np.int32)

@@ -88,11 +88,6 @@ def open_segment(work: Location, fingerprint: str) -> GroupReader:
     return segment
 
 
-def task_records(tables: list[I64]) -> TaskRecords:
-    """Return the columns of segments' arrays `tasks`, one after another."""
-    return TaskRecords(*np.concatenate([np.empty(0, np.int64), *tables]).reshape(-1, len(TaskRecords._fields)).T)
-
-
 def held_outputs(segments: list[GroupReader], documents: I32) -> tuple[I64, F32Matrix]:
     """Return what the tasks of all segments gave these ascending held-out documents before they trained on them.
 

@@ -1,20 +1,23 @@
 """A model's tasks and their weights, to the store and back."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamhier.sparse import F32, I16, I32, I64, LANES, U16, U32, offsets_of
-from streamhier.store.arrays import ArrayReader
+from streamhier.sparse import F32, I16, I32, I64, U16, U32, offsets_of
 from streamhier.store.generations import GenerationWriter
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.manifest import sealed, write_manifest
 from streamhier.store.model_facts import ModelStore
+from streamhier.store.patches import Segment, SegmentReader
 from streamhier.store.segments import SEGMENTS, TaskRecords
 
 ARRAYS = ("keys", "values", "tasks")  # of a segment, that a model keeps
+PATCH, PATCH_ARRAYS = "patch/", (*ARRAYS, "pieces")
+READ_AT_ONCE = 1 << 20  # weights
+
+Readers = dict[int, SegmentReader]  # a caller's last one, by its segment
 
 
 class Tasks(NamedTuple):
@@ -30,44 +33,33 @@ class Tasks(NamedTuple):
 class Weights:
     """The weights of all tasks, as if the segments were one array of keys and one of values."""
 
+    segments: list[Segment]
     first_tasks: I64  # of each segment
-    open_array: Callable[[int, str], ArrayReader]  # by a segment's first task, and "keys" or "values"
     n_features: int  # the number of the constant feature, which follows the others
-    constants: list[int]  # its number in each segment, which is lower if features were added since
 
-    def read_into(
-        self, keys: U32, values: I16, offsets: I64, start: int, readers: dict[int, list[ArrayReader]]
-    ) -> None:
+    def read_into(self, keys: U32, values: I16, offsets: I64, start: int, readers: Readers) -> None:
         """Fill both arrays from the weight `start` on. `readers` keeps the caller's last chunks between calls."""
         while len(keys):
-            segment, skip = self.open_at(start, offsets, readers)
-            n_read = min(len(keys), len(readers[segment][0]) - skip)
-            readers[segment][0].read_into(keys[:n_read], skip)
-            readers[segment][1].read_into(values[:n_read], skip)
-            self.renumber_constant(keys[:n_read], segment)
+            reader, skip = self.open_at(start, offsets, readers)
+            n_read = min(len(keys), len(reader) - skip, READ_AT_ONCE)
+            if n_read <= 0:
+                raise self.segments[0].whole.damaged("its tasks have more weights than are stored")
+            reader.read_spans(keys[:n_read], values[:n_read], np.array([skip]), np.array([n_read]))
             keys, values, start = keys[n_read:], values[n_read:], start + n_read
 
-    def read_spans(
-        self, keys: U32, values: I16, offsets: I64, starts: I64, lengths: I64, readers: dict[int, list[ArrayReader]]
-    ) -> None:
+    def read_spans(self, keys: U32, values: I16, offsets: I64, starts: I64, lengths: I64, readers: Readers) -> None:
         """Fill both arrays with ascending spans of one task's weights."""
-        segment, skip = self.open_at(int(starts[0]), offsets, readers)
-        readers[segment][0].read_spans(keys, starts - starts[0] + skip, lengths)
-        readers[segment][1].read_spans(values, starts - starts[0] + skip, lengths)
-        self.renumber_constant(keys, segment)
+        reader, skip = self.open_at(int(starts[0]), offsets, readers)
+        reader.read_spans(keys, values, starts - starts[0] + skip, lengths)
 
-    def open_at(self, weight: int, offsets: I64, readers: dict[int, list[ArrayReader]]) -> tuple[int, int]:
-        """Return a weight's segment, which `readers` then has, and its place there."""
+    def open_at(self, weight: int, offsets: I64, readers: Readers) -> tuple[SegmentReader, int]:
+        """Return the reader of a weight's segment, and the weight's place there."""
         segment_starts = offsets[self.first_tasks]
         segment = int(np.searchsorted(segment_starts, weight, "right")) - 1
         if segment not in readers:
             readers.clear()
-            readers[segment] = [self.open_array(int(self.first_tasks[segment]), name) for name in ("keys", "values")]
-        return segment, weight - int(segment_starts[segment])
-
-    def renumber_constant(self, keys: U32, segment: int) -> None:
-        if n_added := self.n_features - self.constants[segment]:
-            keys[keys >= LANES * self.constants[segment]] += np.uint32(LANES * n_added)
+            readers[segment] = SegmentReader(self.segments[segment], self.n_features)
+        return readers[segment], int(weight - segment_starts[segment])
 
 
 def weights_name(first_task: int, name: str) -> str:
@@ -75,8 +67,8 @@ def weights_name(first_task: int, name: str) -> str:
     return f"weights/{first_task:09d}/{name}"
 
 
-def first_tasks_of(segments: list[GroupReader]) -> I64:
-    return offsets_of(np.array([segment.facts["n_tasks"] for segment in segments], np.int64))[:-1]
+def first_tasks_of(segments: list[Segment]) -> I64:
+    return offsets_of(np.array([segment.n_tasks for segment in segments], np.int64))[:-1]
 
 
 def tasks_of(nodes: I32, records: TaskRecords) -> Tasks:
@@ -84,32 +76,39 @@ def tasks_of(nodes: I32, records: TaskRecords) -> Tasks:
     return Tasks(nodes, offsets_of(records.n_weights), steps, records.passing.astype(np.uint16))
 
 
-def weights_in(segments: list[GroupReader], n_features: int | None = None) -> Weights:
-    """Return the segments' weights, for a feature space of this size or else for the one that they were made in."""
-    first_tasks = first_tasks_of(segments)
-    by_first_task = dict(zip(first_tasks.tolist(), segments, strict=True))
-    constants = [segment.facts["n_features"] for segment in segments]
-    size = max(constants, default=0) if n_features is None else n_features
-    return Weights(first_tasks, lambda first_task, name: by_first_task[first_task].array(name), size, constants)
+def records_of(segments: list[Segment]) -> TaskRecords:
+    """Return the columns of the segments' arrays `tasks`, one after another."""
+    table = np.concatenate([np.empty(0, np.int64), *(segment.task_table() for segment in segments)])
+    return TaskRecords(*table.reshape(-1, len(TaskRecords._fields)).T)
 
 
-def segments_of(model: ModelStore) -> list[GroupReader]:
+def weights_in(segments: list[Segment], n_features: int) -> Weights:
+    """Return the segments' weights, for a feature space of this size."""
+    return Weights(segments, first_tasks_of(segments), n_features)
+
+
+def segments_of(model: ModelStore) -> list[Segment]:
     """Return a finished model's segments."""
     firsts, group = model.facts.segments, model.group
+
+    def segment(first: int, stop: int, constant: int) -> Segment:
+        facts, patch = {"n_tasks": stop - first, "n_features": constant}, weights_name(first, PATCH)
+        whole = group.part(weights_name(first, ""), ARRAYS, facts)
+        return Segment(whole, group.part(patch, PATCH_ARRAYS, facts) if f"{patch}pieces" in group else None)
+
     stops = [*firsts[1:], group.records["tasks/nodes"].length]
-    return [
-        group.part(weights_name(first, ""), ARRAYS, {"n_tasks": stop - first, "n_features": constant})
-        for first, stop, constant in zip(firsts, stops, model.facts.segment_features, strict=False)
-    ]
+    return list(map(segment, firsts, stops, model.facts.segment_features))
 
 
-def keep_segments(group: GenerationWriter, segments: list[GroupReader]) -> None:
-    """Make the segments' weights the model's."""
-    if segments and not group.location.is_hdf5:
+def keep_segments(group: GenerationWriter, weights: Weights) -> None:
+    """Make the weights the model's."""
+    if weights.segments and not group.location.is_hdf5:
         write_manifest(group.location.child(SEGMENTS), sealed(SEGMENTS, {}, {}))  # so that plain Zarr finds them
-    for first_task, segment in zip(first_tasks_of(segments).tolist(), segments, strict=True):
+    for first_task, (whole, patch) in zip(weights.first_tasks.tolist(), weights.segments, strict=True):
         for name in ARRAYS:
-            group.keep(weights_name(first_task, name), segment, name)
+            group.keep(weights_name(first_task, name), whole, name)
+        for name in PATCH_ARRAYS if patch else ():
+            group.keep(weights_name(first_task, PATCH + name), patch, name)
 
 
 def write_tasks(group: GroupWriter, tasks: Tasks, weights: Weights) -> dict[str, Any]:
@@ -120,7 +119,7 @@ def write_tasks(group: GroupWriter, tasks: Tasks, weights: Weights) -> dict[str,
         "n_weights": int(tasks.offsets[-1]),
         "largest_task": int(np.diff(tasks.offsets).max(initial=0)),
         "segments": weights.first_tasks.tolist(),
-        "segment_features": weights.constants,
+        "segment_features": [segment.whole.facts["n_features"] for segment in weights.segments],
     }
 
 

@@ -7,6 +7,7 @@ between the file and Zarr's own codecs.
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,13 @@ from numcodecs import blosc
 from numpy.typing import NDArray
 
 from streamhier.store.location import Location, parents_of
+from streamhier.system import start_writing_back
 
 blosc.use_threads = False  # our own threads are busy, and Blosc's would need a lock
 GROUP = {"zarr_format": 3, "node_type": "group", "attributes": {}}
 
 
+LARGE_FILE_BYTES = 1 << 16
 LEVELS = {"lz4": 5, "zstd": 1}  # of Blosc's compressors
 
 
@@ -73,6 +76,9 @@ def write_file(path: str, *parts: bytes) -> None:
     try:
         with open(partial, "wb") as file:
             file.writelines(parts)
+            if len(parts[0]) >= LARGE_FILE_BYTES:
+                file.flush()
+                start_writing_back(file.fileno())
         os.replace(partial, path)
     except BaseException:
         Path(partial).unlink(missing_ok=True)
@@ -118,13 +124,12 @@ class FolderBackend:
         self.root = location.path  # a string, since making a Path takes a tenth of the time of reading a chunk
 
     def create(self, name: str, dtype: np.dtype, length: int, chunk_length: int) -> FolderArray:
+        """The array is endless until it is resized, so its metadata is written once. Replacing a file can stall."""
         os.makedirs(f"{self.root}/{name}", exist_ok=True)
         for parent in ["", *parents_of(name)]:
             if not os.path.exists(path := f"{self.root}/{parent}/zarr.json"):
                 write_file(path, json.dumps(GROUP).encode())
-        array = FolderArray(f"{self.root}/{name}", dtype, length, chunk_length, compressor_for(name))
-        array.resize(array.shape)
-        return array
+        return FolderArray(f"{self.root}/{name}", dtype, sys.maxsize, chunk_length, compressor_for(name))
 
     def metadata(self, name: str) -> bytes:
         with open(f"{self.root}/{name}/zarr.json", "rb") as file:

@@ -212,6 +212,21 @@ class TrainingBudget:
         return self.fitting_bytes - self.reader_bytes - NONZERO_BYTES * self.centroid_values
 
     @property
+    def calibrating_bytes(self) -> int:
+        graph = broader_bytes(self.facts.n_categories, self.facts.n_edges)
+        return CANDIDATE_BYTES * self.n_held * self.most_candidates + graph
+
+    def beside_calibrating(self) -> "TrainingBudget | None":
+        """Return the budget for fitting the sources while the rule is fitted, or None if there is no room for both."""
+        rest = replace(self, limit_bytes=self.limit_bytes - self.calibrating_bytes)
+        return (
+            rest
+            if rest.working_bytes - self.kept_bytes >= self.least_finishing_bytes
+            and rest.keeps_corpus == self.keeps_corpus
+            else None
+        )
+
+    @property
     def least_finishing_bytes(self) -> int:
         """The least for the last phase, whose steps take turns: fitting a source, ranking, and fitting the rule."""
         facts = self.facts
@@ -221,7 +236,7 @@ class TrainingBudget:
         searcher = searcher_bytes(facts.n_features, facts.n_categories, largest_task, n_weights)
         steps = [
             searcher + self.examining_bytes + self.reader_bytes,
-            CANDIDATE_BYTES * self.n_held * self.most_candidates + broader_bytes(facts.n_categories, facts.n_edges),
+            self.calibrating_bytes,
         ]
         steps += [source.memory(facts, self.taxonomy_bytes).fitting_bytes for source in self.sources]
         centroids = self.beside_centroids_bytes + self.centroid_bytes + self.smallest_pool_bytes
@@ -240,7 +255,9 @@ class TrainingBudget:
         pool = self.corpus_bytes + POOL_ROW_BYTES * self.facts.n_documents + MAX_READERS * self.centroid_thread_bytes
         centroids = self.centroid_bytes + pool if self.centroid_values else 0
         centroids += self.settings.centroids * self.beside_centroids_bytes
-        others = self.kept_bytes + max(self.layout_bytes, self.fitting_bytes + self.finishing_bytes)
+        others = self.kept_bytes + max(
+            self.layout_bytes, self.fitting_bytes + self.finishing_bytes + self.calibrating_bytes
+        )
         return max(COMPILE_BYTES, self.resident_bytes + min(self.working_bytes, max(centroids, others)))
 
     @cached_property

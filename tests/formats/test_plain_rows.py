@@ -83,7 +83,9 @@ def read(path, block_length, has_labels):
             for one in files.rows_or_blocks("", None, block_length):
                 if isinstance(one, PlainRows):
                     spans = zip(one.label_offsets, one.label_offsets[1:], strict=False)
-                    rows += zip(one.ids, one.texts, (one.labels[start:stop] for start, stop in spans), strict=True)
+                    rows += zip(
+                        one.ids, one.texts, (list(one.labels[start:stop]) for start, stop in spans), strict=True
+                    )
                     n_plain += len(one.ids)
                 else:
                     rows.append((one.id or "", one.text.encode(errors="replace").decode(), one.labels))

@@ -2,8 +2,8 @@
 
     python -m tools.bench.large_text CORPUS_DIR [--parts release,peers,resume,cores] [--peers-python peers/bin/python]
 
-`release` compares each command with the last release. `predict` gets the test documents ten times over, and `update`
-the first 100 of them. `peers` adds Omikuji and fastText (`pip install fasttext-wheel`), for 30 minutes each at most.
+`release` compares each command with the last release. `predict` gets every tenth training document, and `update` the
+first 100 test documents. `peers` adds Omikuji and fastText (`pip install fasttext-wheel`), for 30 minutes each at most.
 `resume` kills a training at 75% of its time, and times the rest. `cores` projects onto more cores, as `cores.py` says.
 """
 
@@ -32,12 +32,12 @@ def megabytes(n_bytes: int) -> str:
 class Run:
     """One side's commands in a folder of its own. The first of them warm its kernel cache, and are not timed."""
 
-    def __init__(self, tree: Path, corpus: TextCorpus, work: Path, flags: list[object]) -> None:
+    def __init__(self, tree: Path, corpus: TextCorpus, many: list, work: Path, flags: list[object]) -> None:
         work.mkdir()
-        documents = corpus.documents("test")
-        lines = [json.dumps({"text": text, "labels": labels}) + "\n" for text, labels in documents]
-        for name, chosen in {"many": 10 * lines, "few": lines[:100], "warm": lines[100:3000]}.items():
-            (work / f"{name}.jsonl").write_text("".join(chosen))
+        test = corpus.documents("test")
+        for name, chosen in {"many": many, "few": test[:100], "warm": test[100:3000]}.items():
+            lines = (json.dumps({"text": text, "labels": labels}) + "\n" for text, labels in chosen)
+            (work / f"{name}.jsonl").write_text("".join(lines))
 
         def run(*arguments: object) -> Measured:
             return streamhier_in(tree, *arguments, *flags, cwd=work)
@@ -135,10 +135,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         corpus = TextCorpus(options.corpus.resolve(), work)
-        ours = Run(CHECKOUT, corpus, work / "now", flags)
+        many = corpus.documents("train")[::10]
+        ours = Run(CHECKOUT, corpus, many, work / "now", flags)
         if "release" in options.parts:
             print(
-                against_release(Run(release_folder(options.release), corpus, work / "release", flags), ours), flush=True
+                against_release(Run(release_folder(options.release), corpus, many, work / "release", flags), ours),
+                flush=True,
             )
         if "resume" in options.parts:
             print(resumed(ours.steps["train"].seconds, work / "now", flags), flush=True)

@@ -12,12 +12,14 @@ import numpy as np
 from streamhier.kernels.basics.simd import above, load, lowest_bit, prefetch, splat, store
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.trees.unpacking import (
+    CACHED_ROWS,
     PACKED,
     Visits,
     Window,
     clear,
     first_at_least,
     prefetch_visit,
+    prefetch_weights,
     sum_packed,
     sum_unpacked,
     unpack_for,
@@ -169,11 +171,16 @@ def edge_score(rule: Rule, output: float, leads_to_leaf: bool) -> float:
 
 @helper
 def follow_edges(
-    graph: Graph, rule: Rule, first_edge: int, n_edges: int, passing: int, outputs: F32Matrix,
+    graph: Graph, rule: Rule, first_edge: int, n_edges: int, passing: int, inner: int, outputs: F32Matrix,
     document: int, score: np.float32, opened: Best, found: Best,
 ) -> None:  # fmt: skip
-    lowest = lowest_useful_output(rule, float(score), lowest_kept(found, document))
-    lanes = (above(load(outputs, 0), splat(lowest)) | passing) & ((1 << n_edges) - 1)
+    """`inner` has the lanes that lead to no leaf, and so need a place among the open nodes too."""
+    needed = lowest_kept(found, document)
+    lanes = above(load(outputs, 0), splat(lowest_useful_output(rule, float(score), needed)))
+    if lanes & inner and lowest_kept(opened, document) > needed:
+        lowest = lowest_useful_output(rule, float(score), lowest_kept(opened, document))
+        lanes &= ~inner | above(load(outputs, 0), splat(lowest))
+    lanes = (lanes | passing) & ((1 << n_edges) - 1)
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
@@ -214,10 +221,15 @@ def expand(
             start, stop = graph.offsets[task] - base, graph.offsets[task + 1] - base
             edge, begun = first_edge + (task - first_task) * LANES, low
             n_edges, passing = min(LANES, stop_edge - edge), graph.passing[task]
+            inner = 0
+            for lane in range(n_edges):
+                inner |= (graph.first_tasks[graph.ends[graph.children.items[edge + lane]]] >= 0) << lane
             while begun < high:
                 form, ended, last_row = unpack_for(rows, visits, begun, high, n_nonzeros, window, start, stop)
                 for visit in range(begun, ended):
-                    prefetch_visit(rows, visits, visit + 2, ended)
+                    prefetch_visit(rows, visits, visit + 4, ended)
+                    if last_row > CACHED_ROWS:
+                        prefetch_weights(rows, visits, visit + 1, ended, window)
                     if visit + 2 < ended:
                         prefetch_best(found, visits.documents[keys[visit + 2] & 0xFFFFFFFF])
                         prefetch_best(opened, visits.documents[keys[visit + 2] & 0xFFFFFFFF])
@@ -231,6 +243,6 @@ def expand(
                     place = first_at_least(overrides.keys, 0, len(overrides.keys), (task << 32) + document)
                     if place < len(overrides.keys) and overrides.keys[place] == (task << 32) + document:
                         store(outputs, 0, load(overrides.outputs, place))
-                    follow_edges(graph, rule, edge, n_edges, passing, outputs, document, score, opened, found)
+                    follow_edges(graph, rule, edge, n_edges, passing, inner, outputs, document, score, opened, found)
                 clear(rows, visits, begun, ended, window, start, stop, form, last_row)
                 begun = ended

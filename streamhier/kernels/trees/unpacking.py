@@ -14,6 +14,7 @@ from streamhier.kernels.jit import helper
 from streamhier.sparse import F32, I16, I32, I64, LANES, U32, U64, F32Matrix, Rows
 
 PACKED, MARKED, WHOLE = range(3)
+CACHED_ROWS = 1 << 13  # of the table. So few need no prefetch
 MANY_WEIGHTS, SEARCHED_WEIGHTS = 2, 60  # for each non-zero of the visits: from there on MARKED, and PACKED, is cheapest
 
 
@@ -48,14 +49,27 @@ def first_at_least(keys: U32 | I64, low: int, high: int, wanted: int | np.int64)
 @helper
 def prefetch_visit(rows: Rows, visits: Visits, visit: int, high: int) -> None:
     """Start loading a visit's row, and what leads to the rows of the next few."""
-    if visit + 6 < high:
-        prefetch(visits.documents, visits.keys[visit + 6] & 0xFFFFFFFF)
-        prefetch(visits.scores, visits.keys[visit + 6] & 0xFFFFFFFF)
-    if visit + 3 < high:
-        prefetch(rows.offsets, visits.documents[visits.keys[visit + 3] & 0xFFFFFFFF])
+    if visit + 4 < high:
+        prefetch(visits.documents, visits.keys[visit + 4] & 0xFFFFFFFF)
+        prefetch(visits.scores, visits.keys[visit + 4] & 0xFFFFFFFF)
+    if visit + 2 < high:
+        prefetch(rows.offsets, visits.documents[visits.keys[visit + 2] & 0xFFFFFFFF])
     if visit < high:
         document = visits.documents[visits.keys[visit] & 0xFFFFFFFF]
         prefetch_row(rows.features, rows.values, rows.offsets[document], rows.offsets[document + 1])
+
+
+@helper
+def prefetch_weights(rows: Rows, visits: Visits, visit: int, high: int, window: Window) -> None:
+    """Start loading the table's rows that a visit needs, and their numbers for the next one."""
+    if visit + 1 < high:
+        document = visits.documents[visits.keys[visit + 1] & 0xFFFFFFFF]
+        for item in range(np.uint64(rows.offsets[document]), np.uint64(rows.offsets[document + 1])):
+            prefetch(window.row_of, rows.features[item])
+    if visit < high:
+        document = visits.documents[visits.keys[visit] & 0xFFFFFFFF]
+        for item in range(np.uint64(rows.offsets[document]), np.uint64(rows.offsets[document + 1])):
+            prefetch(window.table, LANES * window.row_of[np.uint32(rows.features[item])])
 
 
 @helper

@@ -55,6 +55,8 @@ class Roles:
     @classmethod
     def of(cls, corpus: Corpus, settings: Settings, holds_out: bool = True) -> "Roles":
         is_labelled = corpus.label_counts() > 0
+        if not (holds_out or settings.holdout):  # then no fold and no copy matters
+            return cls(np.where(is_labelled, np.uint8(0), np.uint8(UNLABELLED)), *np.zeros((2, len(is_labelled)), bool))
         originals = originals_of(corpus, is_labelled)
         is_copy = originals != np.arange(len(originals), dtype=np.int32)
         for_holdout, for_folds = document_draws(corpus, settings.seed)[originals].view(np.uint32).reshape(-1, 2).T

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from streamhier.scratch import ScratchFile
-from streamhier.sparse import I32, Rows, offsets_of
+from streamhier.sparse import I32, I64, Rows, offsets_of
 from streamhier.training.documents.pieces import Pieces
 
 
@@ -20,6 +20,14 @@ class RowFile:
         self.bounds, self.lengths, self.file = pieces.bounds, pieces.lengths, ScratchFile(scratch)
         self.starts = 8 * offsets_of(np.add.reduceat(self.lengths, self.bounds[:-1], dtype=np.int64))
         self.is_written = np.zeros(len(self.starts), bool)
+
+    def places_of(self, documents: I64, offsets: I64) -> I64:
+        """Return the items of the file at which these documents' features start, and those of their values.
+
+        `offsets` are those of all rows.
+        """
+        pieces = np.searchsorted(self.bounds, documents, "right") - 1
+        return offsets[documents] + self.starts[[pieces, pieces + 1]] // 8
 
     def piece_with(self, document: int, read: Callable[[I32, Rows], None]) -> tuple[int, Rows]:
         """Return the first document and the rows of this document's piece. `read` fills rows from the corpus."""

@@ -39,11 +39,13 @@ class TrainingRows:
         self.file: RowFile | None = None
 
     @classmethod
-    def fitted(cls, corpus: Corpus, settings: Settings, roles: Roles, keeps_all: bool = False) -> "TrainingRows":
+    def fitted(
+        cls, corpus: Corpus, settings: Settings, roles: Roles, keeps_all: bool = False, n_readers: int = 1
+    ) -> "TrainingRows":
         """Return the rows in a feature space that is fitted on all documents but those left out."""
         pieces, left_out = Pieces(corpus), roles.left_out
-        counts, n_fitted = pieces.feature_counts(left_out), corpus.facts.n_documents - len(left_out)
-        is_shared = (pieces.feature_counts(roles.repeats, counts) if roles.is_held.any() else counts) > 1
+        counts, n_fitted = pieces.feature_counts(left_out, None, n_readers), corpus.facts.n_documents - len(left_out)
+        is_shared = (pieces.feature_counts(roles.repeats, counts, n_readers) if roles.is_held.any() else counts) > 1
         ids = corpus.group.get("features/ids")
         space = FeatureSpace.fit(corpus.facts.tokeniser, ids, counts, n_fitted, settings, is_shared)
         return cls(pieces, space, keeps_all)
@@ -73,6 +75,14 @@ class TrainingRows:
         offsets = offsets_of(self.lengths[documents])
         return Rows(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
 
+    def all_in_file(self) -> RowFile | None:
+        """Return the file of rows, if there is one, once it has them all."""
+        reader = CorpusReader(self.corpus)
+        if self.file:
+            for first in self.file.bounds[:-1][~self.file.is_written[:-1]].tolist():
+                self.file.piece_with(first, partial(self.read, reader))
+        return self.file
+
     def stream(self, documents: I32) -> Iterator[Rows]:
         """Yield the rows of ascending documents, a piece at a time."""
         reader = CorpusReader(self.corpus)
@@ -93,7 +103,9 @@ class TrainingRows:
         if self.kept:
             copy_rows(self.kept.rows, documents, KEEP_NUMBERS, rows)
             return Pool(documents, rows)
-        bounds = np.linspace(0, len(documents), n_readers + 1).astype(int)
+        # Reading goes by pieces, however few of their documents are wanted.
+        firsts = np.unique(np.searchsorted(documents, self.pieces.bounds))
+        bounds = firsts[np.linspace(0, len(firsts) - 1, 1 + (4 * n_readers if n_readers > 1 else 1)).astype(int)]
 
         def fill_part(start: int, stop: int) -> None:
             self.fill(CorpusReader(self.corpus), documents[start:stop], rows._replace(offsets=rows.offsets[start:]))

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamhier.errors import StoreError
-from streamhier.sparse import I32, U64, distinct
+from streamhier.sparse import I32, U64
 from streamhier.store.generations import GenerationWriter
 from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.model import SEEN
 from streamhier.store.recipe import Recipe
-from streamhier.store.weights import keep_segments
+from streamhier.store.weights import Weights, keep_segments
 from streamhier.training.context import Context
 from streamhier.training.documents.roles import trained_hashes
 
@@ -40,24 +40,23 @@ def commit_model(
     group: GenerationWriter,
     context: Context,
     recipe: Recipe,
-    segments: list[GroupReader],
+    weights: Weights,
     history: History,
     facts: dict[str, Any],
-    seen_before: U64 | None = None,
+    seen: U64 | None = None,
 ) -> None:
     """Add the corpus's taxonomy, the weights and the history, and write the manifest.
 
-    `seen_before` has the hashes of documents that the weights may have seen besides the corpus's.
+    `seen` has the ascending hashes of the documents that the weights have seen, if those are not just the corpus's.
     """
     corpus = context.corpus
     for name in corpus.group.records:
         if name.startswith("taxonomy/"):
             group.copy(name, corpus.group.array(name))
-    keep_segments(group, segments)
+    keep_segments(group, weights)
     for name, values in history._asdict().items():
         group.put(f"history/{name}", values)
-    seen = trained_hashes(corpus, context.roles)
-    group.put(SEEN, seen if seen_before is None else distinct(np.append(seen, seen_before)))
+    group.put(SEEN, trained_hashes(corpus, context.roles) if seen is None else seen)
     of_corpus = {name: getattr(corpus.facts, name) for name in ("has_texts", "numeric_ids", "n_categories", "n_edges")}
     own = {
         "recipe": vars(recipe),

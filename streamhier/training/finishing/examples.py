@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from streamhier.hierarchy.taxonomy import Taxonomy
+from streamhier.kernels.basics.spans import taken_spans
 from streamhier.sparse import I32, I64, Bools, Lists, Rows, Strings, offsets_of, only_items, spans_within
 from streamhier.store.corpus import CorpusReader
 from streamhier.store.corpus_parts import IDS
@@ -61,7 +62,8 @@ class CorpusExamples:
         for start, stop in spans_within(offsets, PIECE_BYTES):
             chosen = documents[slice(*np.searchsorted(documents, np.array([start, stop], np.int32)))]
             if len(chosen):
-                yield reader.texts(int(chosen[0]), int(chosen[-1]) + 1).taken(chosen - chosen[0])
+                texts = reader.texts(int(chosen[0]), int(chosen[-1]) + 1)
+                yield Strings(*taken_spans(texts.offsets, chosen - chosen[0], texts.data))
 
     def ids(self, documents: I32, longest: int) -> Strings:
         corpus = self.context.corpus

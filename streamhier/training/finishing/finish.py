@@ -13,8 +13,9 @@ from streamhier.store.group import GroupReader
 from streamhier.store.location import Location
 from streamhier.store.model import StoredModel, read_calibration, write_model
 from streamhier.store.model_facts import Drift, ModelFacts
-from streamhier.store.segments import open_segment, task_records
-from streamhier.store.weights import tasks_of, weights_in
+from streamhier.store.patches import Segment
+from streamhier.store.segments import open_segment
+from streamhier.store.weights import records_of, tasks_of, weights_in
 from streamhier.system import trim_heap
 from streamhier.training.budget import n_candidates_for
 from streamhier.training.context import Context
@@ -27,12 +28,13 @@ def fitted_model(
     context: Context, layout: GroupReader, segments: list[GroupReader], progress: Progress
 ) -> tuple[StoredModel, dict[str, Any]]:
     """Return the model and the facts about its fitting. Writes nothing."""
-    started, records = time.perf_counter(), task_records([segment.get("tasks") for segment in segments])
+    started, weights = time.perf_counter(), weights_in(list(map(Segment, segments)), len(context.space))
+    records = records_of(weights.segments)
     model = StoredModel(
         context.settings,
         context.forest,
         tasks_of(context.plan.nodes, records),
-        weights_in(segments),
+        weights,
         context.space.idf,
         context.document_counts,
         n_candidates_for(context.corpus.facts, context.settings),
@@ -58,6 +60,9 @@ def finish(context: Context, folder: WorkFolder, progress: Progress, stand_in: L
     layout, jobs = GroupReader(folder.work.child("layout")), context.plan.jobs(context.budget)
     segments = [open_segment(folder.work, context.fingerprint_of(job)) for job in jobs]
     model, facts = fitted_model(context, layout, segments, progress)
+    if context.rows.file and not stand_in:
+        context.rows.file.file.discard()
+        context.rows.file = None
     previous = finished_model(folder.model)
     if folder.recipe.keeps_calibration and previous:
         model = replace(model, calibration=read_calibration(previous, ModelFacts.of(previous.facts)))
@@ -65,5 +70,5 @@ def finish(context: Context, folder: WorkFolder, progress: Progress, stand_in: L
     history = History(context.node_keys, context.fingerprints, np.zeros(len(context.fingerprints), np.int32))
     with GenerationWriter(folder.draft, previous, None, stand_in) as group:
         commit_model(
-            group, context, folder.recipe, segments, history, facts | write_model(group, model, context.space.ids)
+            group, context, folder.recipe, model.weights, history, facts | write_model(group, model, context.space.ids)
         )

@@ -167,17 +167,21 @@ def fit_and_score(
     taxonomy, fitted = context.corpus.taxonomy(), None
     if Profiles in sources:
         model = replace(model, starting_weights=shipped_weights([source.name for source in sources]))
-    if len(held):
-        progress.start("Fitting the decision rule")
-        gathered, fitted, fitted_on = gather_held(context, model, segments, taxonomy)
-        n_trained = int(np.count_nonzero(context.roles.is_trained))
-        model = replace(model, calibration=calibrate(gathered, model, taxonomy, n_trained))
-        del gathered
+    with ThreadPoolExecutor(1) as thread:
+        calibration, rest = None, context.budget.beside_calibrating() if context.n_threads > 1 else None
+        if len(held):
+            progress.start("Fitting the decision rule")
+            gathered, fitted, fitted_on = gather_held(context, model, segments, taxonomy)
+            n_trained = int(np.count_nonzero(context.roles.is_trained))
+            calibration = thread.submit(calibrate, gathered, model, taxonomy, n_trained)
+            del gathered
+            if rest is None:
+                calibration.result()
+        examples = CorpusExamples(replace(context, budget=rest or context.budget), taxonomy, NO_DOCUMENTS)
+        fitted = fit_sources(sources, examples) if fitted is None else refit_sources(fitted, fitted_on, examples)
+        model = replace(model, evidence=fitted, calibration=calibration.result() if calibration else None)
     if model.settings.rule == "calibrated" and model.calibration is None:
         judge(NotCalibrated(model.settings.threshold, model.starting_weights is not None), progress)
-    examples = CorpusExamples(context, taxonomy, NO_DOCUMENTS)
-    fitted = fit_sources(sources, examples) if fitted is None else refit_sources(fitted, fitted_on, examples)
-    model = replace(model, evidence=fitted)
     if not len(left_out):
         return model, None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from streamhier.config import Settings
 from streamhier.kernels.basics.rows import ROW, START, STOP, Block, Spans, localise
 from streamhier.scratch import ScratchFile
 from streamhier.solver.problem import Problem
-from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows
-from streamhier.sparse import F32, I32, LANES, U16, F32Matrix, lane_matrix
+from streamhier.solver.rows import NodeRows, ResidentRows, StreamedRows, strips_of
+from streamhier.sparse import F32, I32, LANES, U16, F32Matrix, lane_matrix, offsets_of
 from streamhier.training.budget import LARGEST_BLOCK_BYTES, LOCAL_NONZEROS
 from streamhier.training.context import Context
+from streamhier.training.documents.row_file import RowFile
 from streamhier.training.documents.rows import Pool, TrainingRows
 from streamhier.training.planning.plan import Job
 
@@ -65,9 +67,23 @@ class Workspace:
         if self.pool is not None:
             yield self.from_pool(self.pool, documents)
             return
+        if len(documents) == self.rows.n_documents and (whole := self.rows.all_in_file()):
+            yield self.with_all_features(documents, self.stream_in(whole))
+            return
         with ScratchFile(self.scratch) as file:
             rows = StreamedRows.write(self.rows.stream(documents), file, self.cache_bytes)
             yield self.with_all_features(documents, rows)
+
+    def stream_in(self, whole: RowFile) -> StreamedRows:
+        """Return all rows as the stream that a copy of them would be."""
+        offsets, pieces = offsets_of(whole.lengths), pairwise(whole.bounds.tolist())
+        firsts = np.array(
+            [start + first for start, stop in pieces for first, _ in strips_of(whole.lengths[start:stop])]
+        )
+        strip_rows, everyone = np.append(firsts, len(whole.lengths)), np.ones(len(whole.lengths), bool)
+        return StreamedRows(
+            whole.file, whole.places_of(firsts, offsets), offsets, strip_rows, self.cache_bytes, everyone
+        )
 
     def with_all_features(self, documents: I32, rows: NodeRows) -> NodeData:
         n_features = self.rows.n_features

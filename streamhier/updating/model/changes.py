@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.sparse import I32, I64, LANES, U64, Bools, offsets_of
+from streamhier.store.corpus_facts import CorpusFacts
 from streamhier.store.model import StoredModel
 from streamhier.training.finishing.commit import History
 from streamhier.training.planning.fingerprints import lane_digests, task_fingerprints
@@ -14,6 +15,7 @@ from streamhier.updating.model.forest import EditedForest, sums_under
 # Sizes count a document once for each of its labels under the node.
 NOTICED_SHARE = 0.001  # of a node. From such a change on it is solved anew, the smallest first, as far as this allows:
 FREE_NONZEROS = 30_000_000  # summed over those tasks; a second or two of one core
+READING_SHARE = 0.25  # of the corpus's non-zeros, which count against that if nothing else has the corpus read
 STALE_SHARE = 0.2  # of a node, that may come or go before it is solved anew
 LOST_SHARE = 0.2  # of one child: adjusting cannot take a document back, so such a loss has its task solved anew
 
@@ -29,12 +31,12 @@ class TaskChanges(NamedTuple):
     history: History
 
 
-def cheapest(is_wanted: Bools, costs: np.ndarray) -> Bools:
-    """Return the cheapest of the wanted tasks, as many as FREE_NONZEROS allows."""
+def cheapest(is_wanted: Bools, costs: np.ndarray, allowance: float) -> Bools:
+    """Return the cheapest of the wanted tasks, as many as the allowance pays for."""
     wanted = np.flatnonzero(is_wanted)
     order = wanted[np.argsort(costs[wanted], kind="stable")]
     is_chosen = np.zeros(len(costs), bool)
-    is_chosen[order[np.cumsum(costs[order] + TASK_COST) <= FREE_NONZEROS]] = True
+    is_chosen[order[np.cumsum(costs[order] + TASK_COST) <= allowance]] = True
     return is_chosen
 
 
@@ -45,12 +47,12 @@ def task_changes(
     digests: U64,
     counts: I32,
     added: I32,
-    row_length: float,
+    corpus: CorpusFacts,
     can_adjust: bool,
     erases: bool,
     with_rejections: list[int],
 ) -> TaskChanges:
-    """Decide for each task. `digests` are those of each node's documents, and `row_length` their mean non-zeros.
+    """Decide for each task. `digests` are those of each node's documents.
 
     `counts` has each label's documents, and `added` those of them that are new to it. If it `erases`, every task is
     solved whose weights may still hold something of a removed document. Adjusting knows nothing of
@@ -87,12 +89,14 @@ def task_changes(
     is_solved = is_touched & (
         ~has_same_lanes
         | (of_old(old.tasks.passing) > 0)  # an edge that always passed has no weights to adjust
-        | cheapest(is_touched & (n_changed >= NOTICED_SHARE * sizes[nodes]), sizes[nodes] * row_length)
         | (n_changed > STALE_SHARE * sizes[nodes])
         | (n_shrunk[stop_edges] > n_shrunk[first_edges])
         | np.isin(nodes, with_rejections)
         | (not can_adjust)
     )
     is_solved |= erases & (n_changed > 0)
+    allowance = FREE_NONZEROS - READING_SHARE * corpus.n_nonzeros * (not is_solved.any())
+    is_noticed = is_touched & (n_changed >= NOTICED_SHARE * sizes[nodes])
+    is_solved |= cheapest(is_noticed, sizes[nodes] * corpus.n_nonzeros / corpus.n_documents, allowance)
     history = History(new.keys, fingerprints, np.where(is_solved, 0, n_changed).astype(np.int32))
     return TaskChanges(nodes, groups, near, is_solved, is_touched & ~is_solved & (gains[nodes] > 0), history)

@@ -27,6 +27,7 @@ from streamhier.updating.model.arrivals import Arrivals, arrivals_in
 from streamhier.updating.model.changes import TaskChanges, task_changes
 from streamhier.updating.model.forest import EditedForest, edited, labels_without_leaf, with_successors
 from streamhier.updating.model.homes import homes_for
+from streamhier.updating.model.patching import patch_bytes
 
 PASSAGE_BYTES = 160  # for a label in one tree: a pair for each edge on its path, and their copies while sorting
 
@@ -38,7 +39,8 @@ def adjusting_bytes(
     n_rows, n_nonzeros = len(arrivals.documents), int(rows.lengths[arrivals.documents].sum(dtype=np.int64))
     n_labels = n_rows * -(-budget.facts.n_labels // budget.facts.n_documents) + int(arrivals.counts.sum())
     shared = NONZERO_BYTES * (n_nonzeros + 2 * n_rows) + PASSAGE_BYTES * n_labels * store.facts.n_trees
-    weights = WEIGHT_BYTES * (2 * store.facts.largest_task + LANES * min(n_nonzeros, rows.n_features))
+    changed = (WEIGHT_BYTES + 5) * LANES * min(n_nonzeros, rows.n_features)  # also as floats, and compared
+    weights = 2 * WEIGHT_BYTES * store.facts.largest_task + changed + patch_bytes(store.facts.n_weights)
     return shared, int(budget.rows_bytes(np.array(n_rows), np.array(n_nonzeros))) + weights + budget.reader_bytes
 
 
@@ -90,7 +92,7 @@ def prepare_update(
         digests,
         counts,
         arrivals.counts,
-        float(rows.lengths.mean()),
+        corpus.facts,
         can_adjust,
         recipe.erases,
         list(index.rejections),

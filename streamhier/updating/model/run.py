@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from streamhier.evidence.sources import fit_sources, sources_named
+from streamhier.features.identity import corpus_hashes
 from streamhier.progress import Progress
 from streamhier.review.verdicts import verdicts_of
+from streamhier.sparse import U64, distinct, is_in_sorted
 from streamhier.store.corpus import Corpus
 from streamhier.store.generations import GenerationWriter
-from streamhier.store.group import GroupReader
 from streamhier.store.model import SEEN, Arrays, StoredModel, read_model, write_model
 from streamhier.store.model_facts import ModelStore
-from streamhier.store.segments import open_segment, task_records
-from streamhier.store.weights import segments_of, tasks_of, weights_in
+from streamhier.store.patches import Segment
+from streamhier.store.segments import open_segment
+from streamhier.store.weights import records_of, segments_of, tasks_of, weights_in
 from streamhier.system import trim_heap
 from streamhier.training.budget import TrainingBudget
 from streamhier.training.context import Context
@@ -26,8 +28,9 @@ from streamhier.training.workfolder import WorkFolder
 from streamhier.updating.model.arrivals import Arrivals, Passages
 from streamhier.updating.model.changes import TaskChanges
 from streamhier.updating.model.novelty import sizes_in_training
+from streamhier.updating.model.patching import StoredTasks, patch_bytes
 from streamhier.updating.model.prepare import adjusting_bytes, places_among, prepare_update
-from streamhier.updating.model.segments import Assembly, StoredTasks
+from streamhier.updating.model.segments import Assembly
 
 
 def updated_segments(
@@ -37,23 +40,23 @@ def updated_segments(
     store: ModelStore,
     folder: WorkFolder,
     progress: Progress,
-) -> list[GroupReader]:
+) -> list[Segment]:
     jobs, rows, budget = unfinished_jobs(context, folder, progress), context.rows, context.budget
     progress.start("Solving what the change touches", sum(job.effort for job in jobs))
     solve_jobs(context, jobs, folder.work, progress)
     trim_heap()
-    solved = [open_segment(folder.work, context.fingerprint_of(job)) for job in context.plan.jobs(budget)]
+    solved = [Segment(open_segment(folder.work, context.fingerprint_of(job))) for job in context.plan.jobs(budget)]
     solved_places = np.zeros(len(changes.nodes), np.int64)
     solved_places[places_among(changes.nodes, context.plan)] = np.arange(len(context.plan.nodes))
     pool = passages = None
-    shared_bytes, thread_bytes = 0, 2 * budget.reader_bytes
+    shared_bytes, thread_bytes = 0, 2 * budget.reader_bytes + patch_bytes(store.facts.n_weights)
     if changes.is_adjusted.any():
         shared_bytes, thread_bytes = adjusting_bytes(rows, arrivals, budget, store)
         pool, labels = rows.load(arrivals.documents, 1), rows.pieces.labels_of(arrivals.documents)
         passages = Passages(context.forest, arrivals.documents, labels, len(context.document_counts))
     old, new = StoredTasks(segments_of(store), rows.n_features), StoredTasks(solved, rows.n_features)
     n_threads = int(np.clip((budget.working_bytes - shared_bytes) // thread_bytes, 1, context.n_threads))
-    return Assembly(context, changes, old, new, solved_places, pool, passages).segments(
+    return Assembly(context, changes, old, new, solved_places, pool, passages, folder.recipe.erases).segments(
         folder.work, n_threads, progress
     )
 
@@ -73,6 +76,17 @@ def current_evidence(
     return {one.name: one.extend(model.evidence[one.name], arrivals.documents, examples) for one in sources[1:]}
 
 
+def seen_since(store: ModelStore, context: Context, arrivals: Arrivals) -> U64 | None:
+    """Return the hashes of the documents that the weights have seen, or None if the model has no record of them."""
+    if SEEN not in store.group:
+        return None
+    seen, hashes = store.group.get(SEEN), corpus_hashes(context.corpus, "word_hashes")
+    # With `--holdout`, a document that was left out may come to be trained on.
+    new = distinct(hashes[context.roles.is_trained if context.settings.holdout else arrivals.documents])
+    new = new[~is_in_sorted(new, seen)]
+    return np.insert(seen, np.searchsorted(seen, new), new)
+
+
 def update_model(
     corpus: Corpus,
     store: ModelStore,
@@ -86,7 +100,7 @@ def update_model(
     progress.start("Finding what the change touches")
     context, changes, arrivals = prepare_update(corpus, store, budget, folder.recipe, scratch, n_threads)
     segments = updated_segments(context, changes, arrivals, store, folder, progress)
-    records, space = task_records([segment.get("tasks") for segment in segments]), context.space
+    records, space = records_of(segments), context.space
     model = replace(
         read_model(store),
         forest=context.forest,
@@ -109,8 +123,8 @@ def update_model(
             "n_adjusted": int(changes.is_adjusted.sum()),
         },
     }
-    seen = store.group.get(SEEN) if SEEN in store.group and not folder.recipe.erases else None
+    seen = None if folder.recipe.erases else seen_since(store, context, arrivals)
     progress.start("Writing the model")
     with GenerationWriter(folder.draft, store.group, store.group) as group:
         facts = store.group.facts | facts | write_model(group, model, space.ids)
-        commit_model(group, context, folder.recipe, segments, changes.history, facts, seen)
+        commit_model(group, context, folder.recipe, model.weights, changes.history, facts, seen)

@@ -7,41 +7,18 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from streamhier.progress import Progress
-from streamhier.sparse import I64, offsets_of
-from streamhier.store.arrays import ArrayReader
-from streamhier.store.group import GroupReader
+from streamhier.sparse import I64
 from streamhier.store.location import Location
-from streamhier.store.segments import SegmentWriter, has_segment, open_segment, task_records, writing_segment
-from streamhier.store.weights import first_tasks_of, weights_in
+from streamhier.store.patches import Segment
+from streamhier.store.segments import SegmentWriter, has_segment, open_segment, writing_segment
+from streamhier.store.weights import Readers, first_tasks_of
 from streamhier.training.context import Context
 from streamhier.training.documents.rows import Pool
 from streamhier.training.solving.nodes import Workspace
-from streamhier.updating.model.adjust import TaskWeights, adjusted, damped
+from streamhier.updating.model.adjust import adjusted, damped
 from streamhier.updating.model.arrivals import Passages
 from streamhier.updating.model.changes import TaskChanges
-
-COPIED_AT_ONCE = 1 << 18  # weights
-
-
-class StoredTasks:
-    """The tasks of some segments, in a feature space that may have grown since."""
-
-    def __init__(self, segments: list[GroupReader], n_features: int) -> None:
-        self.segments, self.weights = segments, weights_in(segments, n_features)
-        self.records = task_records([segment.get("tasks") for segment in segments])
-        self.offsets = offsets_of(self.records.n_weights)
-
-    def read(self, start: int, stop: int, readers: dict[int, list[ArrayReader]]) -> tuple[np.ndarray, np.ndarray]:
-        keys, values = np.empty(stop - start, np.uint32), np.empty(stop - start, np.int16)
-        self.weights.read_into(keys, values, self.offsets, start, readers)
-        return keys, values
-
-    def copy(self, first: int, stop: int, segment: SegmentWriter, readers: dict[int, list[ArrayReader]]) -> None:
-        """Append a range of tasks to the segment, as they are."""
-        end = int(self.offsets[stop])
-        for start in range(self.offsets[first], end, COPIED_AT_ONCE):
-            segment.add_weights(*self.read(start, min(start + COPIED_AT_ONCE, end), readers))
-        segment.end_tasks(np.stack([column[first:stop] for column in self.records], axis=1))
+from streamhier.updating.model.patching import PatchedSegment, PatchTooLarge, StoredTasks, WholeSegment
 
 
 @dataclass(frozen=True)
@@ -55,21 +32,25 @@ class Assembly:
     solved_places: I64  # for each task, its place among the solved ones
     pool: Pool | None  # the documents that tasks are adjusted to
     passages: Passages | None
+    erases: bool  # then nothing may stay of weights that were replaced, now or by an earlier patch
 
-    def segments(self, work: Location, n_threads: int, progress: Progress) -> list[GroupReader]:
+    def segments(self, work: Location, n_threads: int, progress: Progress) -> list[Segment]:
         changes, firsts = self.changes, first_tasks_of(self.old.segments)
         bounds = [0, *np.searchsorted(changes.near, firsts[1:]).tolist(), len(changes.near)]
 
-        def segment_for(place: int, tasks: range) -> GroupReader:
+        def segment_for(place: int, tasks: range) -> Segment:
             self.context.check_running()
+            old, n_features = self.old.segments[place], len(self.context.space)
             is_kept = not (changes.is_solved[tasks].any() or changes.is_adjusted[tasks].any())
-            if is_kept and len(tasks) == self.old.segments[place].facts["n_tasks"]:
-                return self.old.segments[place]
+            if is_kept and len(tasks) == old.n_tasks and not (self.erases and old.patch):
+                return old
             fingerprint = self.context.fingerprint_from(changes.history.fingerprints[tasks], "assembled")
             if not has_segment(work, fingerprint):
-                with writing_segment(work, fingerprint, len(self.context.space)) as segment:
-                    self.write(tasks, segment)
-            return open_segment(work, fingerprint)
+                with writing_segment(work, fingerprint, n_features) as segment:
+                    if self.erases or not self.patch(place, tasks, segment):
+                        self.write(tasks, WholeSegment(self.old, segment))
+            new = open_segment(work, fingerprint)
+            return Segment(old.whole, new) if "pieces" in new else Segment(new)
 
         ranges = {place: range(*span) for place, span in enumerate(pairwise(bounds)) if span[1] > span[0]}
         progress.start("Adjusting the weights", len(ranges))
@@ -84,11 +65,23 @@ class Assembly:
                 raise
         return segments
 
-    def write(self, tasks: range, segment: SegmentWriter) -> None:
+    def patch(self, place: int, tasks: range, segment: SegmentWriter) -> bool:
+        """Write the tasks as a patch on the old segment, and return whether that was worthwhile."""
+        try:
+            self.write(tasks, patched := PatchedSegment(self.old, place))
+            keys, values, pieces, table = patched.arrays()
+        except PatchTooLarge:
+            return False
+        segment.add_weights(keys, values)
+        segment.end_tasks(table)
+        segment.group.put("pieces", pieces)
+        return True
+
+    def write(self, tasks: range, segment: WholeSegment | PatchedSegment) -> None:
         changes, workspace = self.changes, Workspace(self.context.rows, self.pool, None, 0)
         places = np.where(changes.is_solved[tasks], self.solved_places[tasks], changes.near[tasks]).tolist()
-        old_readers: dict[int, list[ArrayReader]] = {}
-        solved_readers: dict[int, list[ArrayReader]] = {}
+        old_readers: Readers = {}
+        solved_readers: Readers = {}
         is_solved, is_adjusted = changes.is_solved[tasks].tolist(), changes.is_adjusted[tasks].tolist()
         nodes = changes.nodes[tasks].tolist()
 
@@ -102,10 +95,10 @@ class Assembly:
                 self.adjust([tasks[at] for at in run], workspace, segment, old_readers)
             else:
                 stored, readers = (self.solved, solved_readers) if solves else (self.old, old_readers)
-                stored.copy(places[run[0]], places[run[-1]] + 1, segment, readers)
+                segment.copy(stored, places[run[0]], places[run[-1]] + 1, readers)
 
     def adjust(
-        self, tasks: list[int], workspace: Workspace, segment: SegmentWriter, readers: dict[int, list[ArrayReader]]
+        self, tasks: list[int], workspace: Workspace, segment: WholeSegment | PatchedSegment, readers: Readers
     ) -> None:
         """Append these tasks of one node to the segment, adjusted to the node's new documents."""
         assert self.passages and self.pool
@@ -113,11 +106,9 @@ class Assembly:
         data, settings = workspace.from_pool(self.pool, self.passages.documents(node)), damped(context.settings)
         for task in tasks:
             group, place = int(self.changes.groups[task]), self.changes.near[task]
-            stored = TaskWeights(
-                *old.read(old.offsets[place], old.offsets[place + 1], readers), int(old.records.exponents[place])
-            )
+            stored = old.task(place, readers)
             signs, n_lanes = self.passages.signs(node, group, data.documents), len(context.forest.lanes_of(node, group))
             seed, n_features = context.seed_of(node, group), len(context.space)
-            new = adjusted(stored, data, signs, n_lanes, seed, settings, n_features, context.min_weight)
-            segment.add_weights(new.keys, new.values)
-            segment.end_task(new.exponent, 0, int(old.records.n_capped[place]))
+            segment.adjust(
+                place, adjusted(stored, data, signs, n_lanes, seed, settings, n_features, context.min_weight)
+            )
