@@ -68,8 +68,10 @@ class Settings(BaseModel):
     names: bool = False
     neighbours: bool = False
     relatives: bool = False
+    word_vectors: bool = False
 
     rule: Literal["calibrated", "lshtc3", "lshtc4"]
+    folds: Annotated[int, Field(ge=3, le=10)] = 10
     alpha: Positive
     beta: float
     beam: Annotated[int, Field(ge=1, le=10_000)]
@@ -95,7 +97,11 @@ class Settings(BaseModel):
             ([name for name in DUAL + STEPPING if name not in LEARNERS[self.learner][1]], "learner", False),
             (("idf_smoothing", "idf_power"), "weighting", self.weighting in ("auto", "tfidf")),
             (("max_children",), "graph", self.graph == "reshaped" or self.learned_trees > 0),
-            (("names", "centroids", "neighbours", "relatives", "optimize"), "rule", self.rule == "calibrated"),
+            (
+                ("names", "centroids", "neighbours", "relatives", "word_vectors", "folds", "optimize"),
+                "rule",
+                self.rule == "calibrated",
+            ),
             (("alpha", "threshold"), "rule", self.rule != "lshtc3"),
             (("beta",), "rule", self.rule == "lshtc4"),
             (("mean_labels",), "rule", self.rule == "lshtc3"),

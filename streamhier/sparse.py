@@ -40,6 +40,9 @@ class Rows(NamedTuple):
     values: F32
 
 
+NO_ROWS = Rows(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+
+
 class Lists(NamedTuple):
     """Lists of ids. List i is `items[offsets[i]:offsets[i + 1]]`."""
 

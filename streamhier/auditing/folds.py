@@ -89,8 +89,6 @@ def fold_doubts(context: Context, model: StoredModel, documents: I32) -> Iterato
     paths, examples = LabelPaths(model.forest, taxonomy.n_categories), CorpusExamples(context, taxonomy, documents[:0])
     rankers = Rankers(context, model, examples, ~taxonomy.is_deprecated, Selection())
     searcher, is_multilabel = rankers.rankers[0].searcher, mean_labels >= MULTILABEL_MEAN
-    if not searcher.is_loaded:  # each batch then reads the weights, and may have the room that those would have taken
-        rankers.batch_bytes *= 2
 
     def judged(ranker: Ranker, stored: tuple[GroupReader, I32], rows: Rows, texts: Strings | None) -> Doubts:
         hide_own_features(rows, context)

@@ -1,7 +1,10 @@
 """Fitting the decision rule on documents that the model has not seen: probabilities, and where to cut them."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +14,16 @@ from streamhier.calibration.misfit import misfit_of
 from streamhier.calibration.network import fitted_network, logits_of_packed, packed, rescaled
 from streamhier.calibration.priors import HeldLabels, fit_corrections
 from streamhier.calibration.thresholds import MIN_HITS, best_thresholds, precision_curve
-from streamhier.evidence.budget import most_candidates
 from streamhier.evidence.network import aligned
 from streamhier.evidence.source import Queries
-from streamhier.evidence.sources import sources_named
 from streamhier.findings.base import judge
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.prediction.choice import Selection
 from streamhier.prediction.predictor import Predictor
 from streamhier.prediction.ranker import Ranker, likeliest
 from streamhier.progress import WARNINGS_ONLY
-from streamhier.sparse import F32, I16, I32, Bools, Documents, Lists, is_among, joined, owners_of
+from streamhier.scratch import ScratchFile
+from streamhier.sparse import F32, I16, I32, Bools, Documents, Lists, is_among, joined, offsets_of, owners_of
 from streamhier.store.model import Calibration, StoredModel
 from streamhier.store.model_facts import ModelFacts
 from streamhier.store.network import Network
@@ -34,41 +36,50 @@ N_NEWTON_STEPS = 25
 
 class Described(NamedTuple):
     candidates: Lists  # of some documents
-    inputs: I16  # packed, with a row for each candidate
-
-
-def described(ranker: Ranker, batch: Queries) -> list[Described]:
-    return [Described(candidates, packed(inputs)) for candidates, inputs in ranker.examine(batch)]
+    start: int  # of their packed inputs in the scratch file
 
 
 class Candidates:
-    """The candidates of labelled documents, up to a number for which memory is reserved but not touched."""
+    """The candidates of labelled documents. Their inputs wait in a scratch file."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity, self.n_candidates = capacity, 0
+    def __init__(self, scratch: Path | None) -> None:
+        self.file, self.lock, self.starts = ScratchFile(scratch), threading.Lock(), list[int]()
         self.names: tuple[str, ...] = ()
-        self.table = np.empty((0, 0), np.int16)
         self.found: list[Lists] = []
         self.labels: list[Lists] = []
         self.found_counts: list[I32] = []
         self.label_counts: list[I32] = []
+
+    def described(self, ranker: Ranker, batch: Queries) -> list[Described]:
+        """Examine some documents, and return what `add` takes. Any thread may call this."""
+        parts = []
+        for candidates, inputs in ranker.examine(batch):
+            with self.lock:
+                parts.append(Described(candidates, self.file.append(packed(inputs))))
+        return parts
 
     def add(self, names: tuple[str, ...], parts: Iterable[Described], labels: Lists, document_counts: I32) -> None:
         """Add some documents' candidates, whose inputs have these names, and the documents' true labels.
 
         `document_counts` has each category's documents among those that the candidates' model has seen.
         """
-        if not self.names:
-            self.names, self.table = names, np.empty((self.capacity, len(names)), np.int16)
-        for candidates, inputs in parts:
-            self.table[self.n_candidates : self.n_candidates + len(inputs)] = inputs
-            self.n_candidates += len(inputs)
+        self.names = names
+        for candidates, start in parts:
+            self.starts.append(start)
             self.found.append(candidates)
             self.found_counts.append(document_counts[candidates.items])
         self.labels.append(labels)
         self.label_counts.append(
             document_counts.take(labels.items, mode="clip") * (labels.items < len(document_counts))
         )
+
+    def inputs(self) -> I16:
+        """Return the packed inputs, with a row for each candidate."""
+        offsets = offsets_of(np.array([len(found.items) for found in self.found], np.int64))
+        inputs = np.empty((offsets[-1], len(self.names)), np.int16)
+        for start, (first, stop) in zip(self.starts, pairwise(offsets), strict=True):
+            self.file.read_into(inputs[first:stop], start)
+        return inputs
 
 
 def calibrate(
@@ -79,7 +90,7 @@ def calibrate(
     A network that is `kept` takes the gathered inputs. Only its scale and bias are fitted, so its order stays.
     """
     candidates, truth, seed = joined(gathered.found), joined(gathered.labels), model.settings.seed
-    inputs, is_true = gathered.table[: gathered.n_candidates], is_among(candidates, truth)
+    inputs, is_true = gathered.inputs(), is_among(candidates, truth)
     if is_true.sum() < MIN_HITS:
         return None
     network = kept or fitted_network(gathered.names, inputs, is_true, np.arange(len(inputs), dtype=np.int32), seed)
@@ -109,28 +120,27 @@ def calibrate(
 def recalibrated(
     predictor: Predictor,
     labelled: Iterable[tuple[Documents, Lists]],
-    n_documents: int,
+    scratch: Path | None,
     facts: ModelFacts,
     name: str,
 ) -> Calibration | None:
     """Return a calibration that is fitted on batches of new documents and their labels, or None if too few are found.
 
-    There are at most `n_documents`. A network that training fitted keeps its order of labels, and no earlier
+    A network that training fitted keeps its order of labels, and no earlier
     `calibrate` plays a part. A true label that the model lacks may have any number from that of its categories up.
     Refuses labels that do not fit their documents, in the files of this `name`.
     """
     model, evidence, ranker = predictor.model, predictor.evidence, predictor.ranker_for(Selection())
-    gathered = Candidates(n_documents * most_candidates(sources_named(model.evidence), model.n_candidates))
+    gathered = Candidates(scratch)
     for documents, labels in labelled:
         batch = ranker.descend(predictor.rows_of(documents), documents.texts)
-        gathered.add(evidence.inputs, described(ranker, batch), labels, model.document_counts)
+        gathered.add(evidence.inputs, gathered.described(ranker, batch), labels, model.document_counts)
     if not gathered.labels:
         return None
     old = model.calibration.trained if model.calibration else None
     old = model.calibration.network if model.calibration and not facts.is_recalibrated else old
     trained = aligned(old, evidence.inputs) if old else None
-    candidates, inputs = joined(gathered.found), gathered.table[: gathered.n_candidates]
-    logits = logits_of_packed(trained, inputs) if trained else None
+    candidates, logits = joined(gathered.found), logits_of_packed(trained, gathered.inputs()) if trained else None
     if misfit := misfit_of(name, candidates, logits, joined(gathered.labels)):
         judge(misfit, WARNINGS_ONLY)
     calibration = calibrate(gathered, model, predictor.taxonomy, facts.n_documents, trained)

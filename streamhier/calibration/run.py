@@ -139,7 +139,7 @@ def fit(
             progress.advance(len(documents))
 
     progress.start("Fitting the decision rule", len(sample))
-    calibration = recalibrated(predictor, batches(), len(sample), model.facts, name)
+    calibration = recalibrated(predictor, batches(), sample.file.folder, model.facts, name)
     if calibration is None:
         cause = f"{seen}the model finds fewer than {MIN_HITS} of the true labels of {len(sample):,} distinct documents"
         raise InputError.at(name, None, f"{cause}, too few to calibrate on. {advice}")

@@ -82,7 +82,9 @@ class TrainingRun:
         """While another worker lays out: compile and import the kernels, and read the corpus if it is to be kept."""
         with self.preparing:
             if self.budget.keeps_corpus and not (self.kept_admission or self.early_pool):
-                rows = TrainingRows.fitted(self.corpus, self.settings, Roles.of(self.corpus, self.settings))
+                rows = TrainingRows.fitted(
+                    self.corpus, self.settings, Roles.of(self.corpus, self.settings, self.budget.n_held)
+                )
                 n_readers = min(self.n_threads, self.budget.least_finishing_bytes // self.budget.reader_bytes)
                 self.early_pool = rows.load(np.arange(rows.n_documents, dtype=np.int32), n_readers)
 

@@ -8,8 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import groupby, islice
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +16,7 @@ from streamhier.encoder.files import EncoderFiles
 from streamhier.encoder.runtime import BYTES_PER_TOKEN, Encoder
 from streamhier.encoder.vectors import DOCUMENTS, NAME_HASHES, NAMES, WINDOW, read_vectors
 from streamhier.features.identity import hashes_of
-from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.hierarchy.wording import LONGEST_NAME, names_to_match
+from streamhier.hierarchy.wording import joined_names
 from streamhier.progress import Progress
 from streamhier.sparse import I64, U64, Strings
 from streamhier.store.corpus import Corpus, CorpusReader
@@ -29,16 +26,6 @@ from streamhier.store.group import GroupReader, GroupWriter, committed
 from streamhier.store.location import Location
 
 PIECE = 512  # texts that one thread encodes and commits
-MOST_NAMES = 6  # of a category
-
-
-def name_texts(taxonomy: Taxonomy) -> Strings:
-    """Return each category's first names as one text, which is empty if it has none."""
-    texts = [b""] * taxonomy.n_categories
-    for category, names in groupby(names_to_match(taxonomy), itemgetter(0)):
-        distinct = dict.fromkeys(name[-1][:LONGEST_NAME] for name in sorted(names, key=itemgetter(1)))
-        texts[category] = ", ".join(islice(distinct, MOST_NAMES)).encode()
-    return Strings.of_encoded(texts)
 
 
 def places_in(old: U64, new: U64) -> I64:
@@ -143,7 +130,7 @@ class Encoding:
             array.append(vectors.reshape(-1))
 
     def run(self) -> None:
-        base, names = self.corpus.group, name_texts(self.corpus.taxonomy())
+        base, names = self.corpus.group, joined_names(self.corpus.taxonomy())
         tables = self.tables(names)
         for table in tables:
             self.encode(table)

@@ -12,14 +12,10 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
+from streamhier.encoder.vectors import in_8_bits
+
 CONTRIBUTED = "com.microsoft"  # the domain of ONNX Runtime's own operators
 ZERO = 128  # of an unsigned 8-bit number
-
-
-def in_8_bits(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows as int8, and the step of each."""
-    steps = np.abs(rows).max(axis=1).clip(1e-20) / np.float32(127)
-    return np.rint(rows / steps[:, None]).astype(np.int8), steps
 
 
 class OnnxGraph:

@@ -8,8 +8,9 @@ from safetensors import safe_open
 from tokenizers import Tokenizer, Truncation
 
 from streamhier.encoder.files import TOKENIZER, WEIGHTS, EncoderFiles
-from streamhier.encoder.graph import in_8_bits, layers_session
+from streamhier.encoder.graph import layers_session
 from streamhier.encoder.record import BATCH_TOKENS
+from streamhier.encoder.vectors import in_8_bits
 from streamhier.errors import InputError
 from streamhier.sparse import Strings, Vectors
 from streamhier.system import trim_heap

@@ -3,11 +3,20 @@
 import numpy as np
 
 from streamhier.errors import StoreError
-from streamhier.sparse import Vectors
+from streamhier.sparse import F32, Vectors
 from streamhier.store.group import GroupReader
 
 DOCUMENTS, NAMES, NAME_HASHES = "embeddings/documents", "embeddings/names", "embeddings/name_hashes"
 WINDOW = 2048  # vectors that are read at a time
+
+
+def in_8_bits(rows: np.ndarray) -> tuple[Vectors, F32]:
+    """Return the rows as int8, and the step of each."""
+    vectors, steps = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
+    for piece in (slice(start, start + WINDOW) for start in range(0, len(rows), WINDOW)):
+        steps[piece] = np.abs(rows[piece]).max(axis=1).clip(1e-20) / np.float32(127)
+        vectors[piece] = np.rint(rows[piece] / steps[piece, None])
+    return vectors, steps
 
 
 def lacks_vectors(corpus: GroupReader) -> bool:

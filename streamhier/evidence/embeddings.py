@@ -24,7 +24,7 @@ from streamhier.evidence.source import (
     SourceFindings,
     side_by_side,
 )
-from streamhier.evidence.vector_index import N_VISITED, VectorIndex, directions_of, index_arrays, rounded
+from streamhier.evidence.vector_index import COSINE_INPUTS, N_VISITED, VectorIndex, directions_of, index_arrays, rounded
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.evidence.neighbours import describe_votes, propose_voted
 from streamhier.kernels.evidence.vectors import (
@@ -51,7 +51,6 @@ MOST_VECTORS = 400_000  # of documents in a model; the earlier ones of a larger 
 INDEXED_BYTES, SORTING_BYTES, RIVALS_BYTES = 12, 40, 160  # beside a vector: its id, place and scale; and so on
 SUM_BYTES = 5  # of a centroid's dimension, in 32 bits and in 8
 WINDOWS_BYTES = 60_000  # for each dimension: a window of vectors in its several forms, and the covariance
-COSINE_INPUTS = "cosine", "gap", "softmax", "rank"
 WHITENING_SAMPLE = 8000  # documents
 SHRINKAGE = 0.5  # of the mean variance, added to that of each direction
 N_RIVALS, N_EPOCHS, RATE = 12, 8, 0.05  # of training the classifiers

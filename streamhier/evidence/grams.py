@@ -13,8 +13,6 @@ from streamhier.sparse import F32, I32, Rows, Strings, joined, offsets_of, only_
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-NO_ROWS = Rows(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
-
 
 def in_pieces(texts: Iterable[Strings]) -> Iterator[Strings]:
     for some in texts:

@@ -2,12 +2,21 @@
 
 from array import array
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from streamhier.evidence.budget import LONGEST_TEXT, SLICE_BYTES
-from streamhier.evidence.source import Examples, Memory, Queries, Reasons, Source, SourceFindings, Zeros
+from streamhier.evidence.source import (
+    Examples,
+    Memory,
+    Queries,
+    Reasons,
+    Source,
+    SourceFindings,
+    Zeros,
+    flattened,
+    parts_of,
+)
 from streamhier.evidence.words import beginnings, hits_of, lexicon_of, without_qualifier, words_of
 from streamhier.formats.folding import FoldedTexts
 from streamhier.hierarchy.names import HIDDEN
@@ -57,14 +66,6 @@ COUNTED_DOCUMENT_BYTES = 16  # its number, in the sets of those that come and go
 MOST_NAMES_OF_KEY = 32  # a word that more names have is a key only to those that have no rarer one
 
 
-def flattened(prefix: str, parts: Any) -> Arrays:
-    return {f"{prefix}_{name}": values.reshape(-1) for name, values in parts._asdict().items()}
-
-
-def parts_of(arrays: Arrays, prefix: str, kind: Any) -> list[np.ndarray]:
-    return [arrays[f"{prefix}_{name}"] for name in kind._fields]
-
-
 def index_names(taxonomy: Taxonomy) -> Arrays:
     """Return the source's arrays for a taxonomy, with empty records."""
     numbers, texts = array("i"), []
@@ -93,6 +94,7 @@ def index_names(taxonomy: Taxonomy) -> Arrays:
 
 class NameMatches(Source):
     name, n_proposed, reads_text, slice_bytes = "names", 24, True, TEXT_GROWTH * SLICE_BYTES + MEMO_BYTES
+    reuses_arrays = True
     inputs = (
         "coverage", "promise", "head_coverage", "weakest_word", "is_exact", "is_phrase", "is_alternative", "brevity",
         "log_letters", "log_rarity", "log_missing", "log_occurrences", "earliness", "log_spread", "early_clause",

@@ -14,7 +14,6 @@ import numpy as np
 from streamhier.config import Settings
 from streamhier.evidence.budget import SLICE_BYTES
 from streamhier.evidence.grams import (
-    NO_ROWS,
     all_spellings,
     as_rows,
     heaviest,
@@ -26,7 +25,6 @@ from streamhier.evidence.grams import (
     summed,
     transposed,
 )
-from streamhier.evidence.names import flattened, parts_of
 from streamhier.evidence.source import (
     FEWEST_DOCUMENTS,
     Examples,
@@ -36,6 +34,8 @@ from streamhier.evidence.source import (
     Source,
     SourceFindings,
     Zeros,
+    flattened,
+    parts_of,
     side_by_side,
 )
 from streamhier.evidence.starting import Conditions
@@ -57,6 +57,7 @@ from streamhier.sparse import (
     F32,
     I32,
     I64,
+    NO_ROWS,
     NONZERO_BYTES,
     OFFSET_BYTES,
     U8,
@@ -195,8 +196,8 @@ def guessed_postings(texts: Rows, of_names: Rows, is_allowed: Bools) -> Rows:
 
 
 class Profiles(Source):
-    name, n_proposed, reads_text = "profiles", sum(N_OF_KIND.values()), True
-    slice_bytes = (GRAMS_PER_LETTER * NONZERO_BYTES + 20) * SLICE_BYTES
+    name, n_proposed, reads_text, is_optional = "profiles", sum(N_OF_KIND.values()), True, True
+    reuses_arrays, slice_bytes = True, (GRAMS_PER_LETTER * NONZERO_BYTES + 20) * SLICE_BYTES
     inputs = (
         *COSINES, *(f"{name}_of_best" for name in COSINES), "documents_squared", "names_squared",
         "names_and_documents", "guesses_squared", "guesses_by_best_name",

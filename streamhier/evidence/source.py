@@ -26,6 +26,8 @@ class Examples(Protocol):
     documents: I32  # ascending numbers in the corpus
     document_counts: I32  # for each category, the documents that it labels
     n_in_corpus: int  # documents, whether examples or not
+    n_features: int  # of the model, in which the commonest come first
+    seed: int
 
     @property
     def labelled(self) -> I32:
@@ -43,6 +45,9 @@ class Examples(Protocol):
 
     def rows(self, documents: I32) -> Iterator[Rows]:
         """Yield their weighted rows, a piece at a time."""
+
+    def rows_of(self, texts: Strings) -> Rows:
+        """Return the weighted rows of any texts."""
 
     def texts(self, documents: I32) -> Iterator[Strings]:
         """Yield their raw texts, a piece at a time."""
@@ -103,6 +108,14 @@ class SourceFindings(NamedTuple):
     describe: Callable[[Lists, F32Matrix], None]  # given all sources' candidates, fills a row of zeros for each
 
 
+def flattened(prefix: str, parts: Any) -> Arrays:
+    return {f"{prefix}_{name}": values.reshape(-1) for name, values in parts._asdict().items()}
+
+
+def parts_of(arrays: Arrays, prefix: str, kind: Any) -> list[np.ndarray]:
+    return [arrays[f"{prefix}_{name}"] for name in kind._fields]
+
+
 def side_by_side(parts: list[Best]) -> Best:
     """Return each document's nodes from all parts, in one list."""
     nodes = np.hstack([part.nodes for part in parts])
@@ -120,6 +133,8 @@ class Source:
     name: ClassVar[str]  # of its folder in a model, and of the setting that switches it on
     n_proposed: ClassVar[int] = 0  # candidates for a document, at most
     reads_text: ClassVar[bool] = False
+    is_optional: ClassVar[bool] = False  # whether a model goes without it, where the limit has no room
+    reuses_arrays: ClassVar[bool] = False  # whether `refit` starts from those that it is given
     is_slow: ClassVar[bool] = False  # whether examining takes so long that small batches are better
     slice_bytes: ClassVar[int] = 0  # that a thread needs to examine a slice, besides the inputs
     library_bytes: ClassVar[int] = 0  # that its libraries may hold in any command that trains

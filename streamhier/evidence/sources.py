@@ -17,6 +17,7 @@ from streamhier.evidence.relatives import Relatives
 from streamhier.evidence.source import Examples, Leaves, Queries, Reasons, Source, Zeros
 from streamhier.evidence.starting import StartingRule
 from streamhier.evidence.trees import Trees
+from streamhier.evidence.word_vectors import WordVectors
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.basics.spans import taken_spans
 from streamhier.kernels.evidence.candidates import append_proposed
@@ -27,7 +28,16 @@ from streamhier.store.model import Arrays, StoredModel
 from streamhier.store.network import STARTING
 
 # The trees are first, so that a document's candidates begin with theirs.
-SOURCES: tuple[type[Source], ...] = Trees, Profiles, Centroids, NameMatches, Neighbours, Relatives, Embeddings
+SOURCES: tuple[type[Source], ...] = (
+    Trees,
+    Profiles,
+    Centroids,
+    NameMatches,
+    Neighbours,
+    WordVectors,
+    Relatives,
+    Embeddings,
+)
 
 
 def sources_for(settings: Settings, corpus: CorpusFacts) -> list[type[Source]]:

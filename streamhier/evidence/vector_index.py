@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamhier.encoder.vectors import in_8_bits
 from streamhier.kernels.evidence.vectors import Directions, add_to_sums, search_cells, write_scales
 from streamhier.kernels.trees.descent import Best, empty_best
 from streamhier.sparse import I32, Bools, F32Matrix, Lists, Vectors, group_by
@@ -12,7 +13,7 @@ CELL_SIZE = 256  # the least, on average
 MOST_CELLS = 1024
 SAMPLE_SIZE = 24  # for each cell, of the vectors that place the centres
 N_ROUNDS = 4  # of k-means
-PIECE = 4096  # rows that are rounded at a time
+COSINE_INPUTS = "cosine", "gap", "softmax", "rank"  # that `describe_cosines` writes
 ALL_ALLOWED = np.empty(0, bool)
 
 
@@ -24,10 +25,7 @@ def directions_of(vectors: Vectors) -> Directions:
 
 def rounded(rows: F32Matrix) -> Vectors:
     """Return the rows' directions in 8 bits."""
-    vectors = np.empty(rows.shape, np.int8)
-    for piece in (slice(start, start + PIECE) for start in range(0, len(rows), PIECE)):
-        vectors[piece] = np.rint(rows[piece] * (127 / np.abs(rows[piece]).max(axis=1, keepdims=True).clip(1e-20)))
-    return vectors
+    return in_8_bits(rows)[0]
 
 
 def nearest_centres(queries: Directions, centres: Directions, n_wanted: int) -> Best:

@@ -10,7 +10,7 @@ from streamhier.config import Settings
 from streamhier.formats.text import documents_of_texts, words_of_terms
 from streamhier.kernels.basics.rows import scale_to_unit, weigh
 from streamhier.kernels.basics.table import build_slots, find_places
-from streamhier.sparse import F32, I32, U64, Bools, Documents, Rows, only_items
+from streamhier.sparse import F32, I32, U64, Bools, Documents, Rows, Strings, only_items
 from streamhier.store.corpus import GOLDEN_RATIO
 from streamhier.store.model import StoredModel
 from streamhier.store.model_facts import ModelStore
@@ -86,7 +86,7 @@ class FeatureSpace:
         """Return each id's number, or -1. The table that this builds is not kept."""
         return find_places(build_slots(self.ids, len(self.ids)), self.ids, ids)
 
-    def documents_of(self, texts: Sequence[str]) -> Documents:
+    def documents_of(self, texts: Sequence[str] | Strings) -> Documents:
         """Return the terms of raw texts, and their counts."""
         assert self.tokeniser is not None
         return documents_of_texts(texts, self.tokeniser)

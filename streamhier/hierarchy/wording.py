@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from operator import itemgetter
 
 import numpy as np
 
 from streamhier.hierarchy.names import PREFERRED
 from streamhier.hierarchy.taxonomy import Taxonomy
-from streamhier.sparse import I32
+from streamhier.sparse import I32, Strings
 
 LONGEST_NAME = 200  # characters that count
+N_JOINED = 6  # names of a category, that make one text
 NEXT_STEP = re.compile(r"\s*[>/|:;\\→»›]+\s*|\s+-+\s+|--|\.(?=\w)")
 NUMBER = re.compile(r"(?<![^\W_])\d+(?![^\W_])")
 CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -46,3 +49,12 @@ def names_to_match(taxonomy: Taxonomy) -> Iterator[tuple[int, int, int, str]]:
         if bounds[category] == bounds[category + 1]:
             above = [taxonomy.ids[parents[category]]] if parents[category] >= 0 else []
             yield category, PREFERRED, -1, name_in_id(taxonomy.ids[category], above)
+
+
+def joined_names(taxonomy: Taxonomy) -> Strings:
+    """Return each category's first names as one text, which is empty if it has none."""
+    texts = [b""] * taxonomy.n_categories
+    for category, names in groupby(names_to_match(taxonomy), itemgetter(0)):
+        distinct = dict.fromkeys(name[-1][:LONGEST_NAME] for name in sorted(names, key=itemgetter(1)))
+        texts[category] = ", ".join(islice(distinct, N_JOINED)).encode()
+    return Strings.of_encoded(texts)

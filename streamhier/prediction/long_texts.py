@@ -16,7 +16,6 @@ from streamhier.prediction.verdicts import overruled, verdicts_on
 from streamhier.sparse import Ranking, Strings, joined, offsets_of, owners_of, sliced, spans_within
 from streamhier.store.model_facts import ModelFacts
 
-BYTES_FOR_TERM = {"subwords": 2, "words": 7}  # about what a text has for each of its distinct terms
 SHORTEST_LONG, LONG_FACTOR = 2500, 6  # a long text has that many bytes, and that many times a training document's
 SHORTEST_PIECE, LONGEST_PIECE = 100, 400  # characters
 MOST_PIECES, MOST_SLOW_PIECES = 256, 12  # from the start of a text. The latter where a source of evidence is slow
@@ -63,10 +62,8 @@ class LongTexts:
     @classmethod
     def of(cls, facts: ModelFacts, space: FeatureSpace, batch_bytes: int) -> "LongTexts | None":
         """Return None for a numeric model, and for one of a format that did not record its documents' size."""
-        if not (facts.tokeniser and facts.corpus_sizes):
+        if not (usual := facts.text_bytes):
             return None
-        n_documents, n_nonzeros, _ = facts.corpus_sizes
-        usual = BYTES_FOR_TERM[facts.tokeniser.terms] * n_nonzeros // max(1, n_documents)
         is_slow = any(source.is_slow for source in sources_named(facts.sources))
         length = min(max(SHORTEST_PIECE, usual // 2), LONGEST_PIECE)
         most_pieces, search_bytes = (

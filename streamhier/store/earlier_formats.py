@@ -25,6 +25,7 @@ def model_defaults(facts: Facts, manifest: Manifest) -> Facts:
         "drift": {"n_trained": facts["n_documents"], "n_changed": 0},
         "last_update": None,
         "corpus_sizes": None,
+        "text_bytes": None,
         "made_by": None,
         "is_recalibrated": facts["settings"]["rule"] != "calibrated" and facts["thresholds"] is not None,
         "corpus_at": None,

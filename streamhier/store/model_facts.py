@@ -55,6 +55,7 @@ class ModelFacts:
     drift: Drift
     last_update: dict[str, int] | None  # its counts of tasks, unless it was a full training
     corpus_sizes: list[int] | None  # its documents, non-zeros and features at the last full training
+    text_bytes: int | None  # of a document then, on average
     made_by: str | None  # "calibrate", or the recipe's command. None in formats 1 and 2
     is_recalibrated: bool  # whether the calibration comes from `calibrate`
     corpus_origin: str | None

@@ -39,6 +39,9 @@ GRAPH_LEAF_BYTES = 30  # the graph that is descended, for each leaf of a tree
 EXAMPLE_BYTES = 20  # which documents and categories a source is fitted on, with their counts
 FEATURE_TABLE_BYTES = 16  # the features' ids and idf, on their way to the store
 
+# Where the limit is tight, the first of these that fits: with optional sources or not, and the share that is held out.
+LESSER_MODELS = (True, 0.8), (True, 0.65), (True, 0.0), (False, 0.0)
+
 # What stays for the whole run.
 SPACE_FEATURE_BYTES = 16  # its id, its idf and its number
 ROLE_BYTES = 8  # a document's length, its role, and whether it is held out, a copy and trained on
@@ -74,18 +77,14 @@ def n_candidates_for(facts: CorpusFacts, settings: Settings) -> int:
     return int(np.clip(np.ceil(4 * facts.n_labels / max(1, facts.n_documents)), 16, 200))
 
 
-def most_held(facts: CorpusFacts, settings: Settings) -> int:
-    """The most documents that are held out to fit the decision rule: fewer if each has many candidates."""
-    return max(5000, 160_000 // max(16, n_candidates_for(facts, settings)))
-
-
 @dataclass(frozen=True)
 class TrainingBudget:
     facts: CorpusFacts
     settings: Settings
     taxonomy_bytes: int
     limit_bytes: int
-    has_profiles: bool = True  # whether there is room for them, if they are wanted
+    has_optional: bool = True  # whether there is room for the sources that a model can go without
+    held_share: float = 1.0  # of the documents that could be held out, for which there is room
 
     @classmethod
     def of(cls, corpus: Corpus, settings: Settings, limit: Limit) -> "TrainingBudget":
@@ -98,8 +97,9 @@ class TrainingBudget:
         if facts.n_documents == facts.n_unlabelled and (Profiles not in budget.sources or settings.holdout):
             cause = "--holdout" if settings.holdout else "a model without the setting names and the rule calibrated"
             raise SettingsError(f"{cause} needs labelled documents, and this corpus has none")
-        if facts.n_documents > facts.n_unlabelled and budget.least_bytes > limit.n_bytes:
-            budget = replace(budget, has_profiles=False)
+        for has_optional, held_share in LESSER_MODELS if facts.n_documents > facts.n_unlabelled else ():
+            if budget.least_bytes > limit.n_bytes:
+                budget = replace(budget, has_optional=has_optional, held_share=held_share)
         limit.spare(budget.least_bytes - BASE_BYTES, "train on this corpus")
         return budget
 
@@ -175,7 +175,7 @@ class TrainingBudget:
 
     @cached_property
     def sources(self) -> list[type[Source]]:
-        return [one for one in sources_for(self.settings, self.facts) if self.has_profiles or one is not Profiles]
+        return [one for one in sources_for(self.settings, self.facts) if self.has_optional or not one.is_optional]
 
     @property
     def most_candidates(self) -> int:
@@ -189,7 +189,10 @@ class TrainingBudget:
 
     @property
     def n_held(self) -> int:
-        return min(most_held(self.facts, self.settings), self.facts.n_documents) * (self.settings.rule == "calibrated")
+        """The most documents that are held out to fit the decision rule: fewer if each has many candidates."""
+        usual = max(5000, 160_000 // max(16, n_candidates_for(self.facts, self.settings)))
+        most = int(usual * max(1, self.held_share * 10 / self.settings.folds))
+        return min(most, self.facts.n_documents) * (self.settings.rule == "calibrated")
 
     @property
     def examining_bytes(self) -> int:
@@ -203,7 +206,7 @@ class TrainingBudget:
         graph = GRAPH_LEAF_BYTES * facts.n_leaves * (1 + settings.learned_trees)
         sources = sum(source.memory(facts, self.taxonomy_bytes).stored_bytes for source in self.sources)
         examples = self.taxonomy_bytes + EXAMPLE_BYTES * (facts.n_documents + facts.n_categories)
-        held = self.n_held * self.described_bytes
+        held = 2 * ID_BYTES * self.n_held * self.most_candidates  # and their counts of documents
         return self.reader_bytes + graph + sources + examples + held + measures * (settings.holdout > 0)
 
     @property
@@ -214,21 +217,30 @@ class TrainingBudget:
     @property
     def calibrating_bytes(self) -> int:
         graph = broader_bytes(self.facts.n_categories, self.facts.n_edges)
-        return CANDIDATE_BYTES * self.n_held * self.most_candidates + graph
+        return self.n_held * (self.described_bytes + CANDIDATE_BYTES * self.most_candidates) + graph
 
     def beside_calibrating(self) -> "TrainingBudget | None":
         """Return the budget for fitting the sources while the rule is fitted, or None if there is no room for both."""
         rest = replace(self, limit_bytes=self.limit_bytes - self.calibrating_bytes)
         return (
             rest
-            if rest.working_bytes - self.kept_bytes >= self.least_finishing_bytes
-            and rest.keeps_corpus == self.keeps_corpus
+            if rest.working_bytes - self.kept_bytes >= self.evidence_bytes and rest.keeps_corpus == self.keeps_corpus
             else None
         )
 
     @property
     def least_finishing_bytes(self) -> int:
-        """The least for the last phase, whose steps take turns: fitting a source, ranking, and fitting the rule."""
+        """The least for the last phase. While the rule is fitted, only the sources that reuse their arrays hold any."""
+        if self.settings.rule != "calibrated":
+            return self.evidence_bytes
+        idle = sum(
+            one.memory(self.facts, self.taxonomy_bytes).stored_bytes for one in self.sources if not one.reuses_arrays
+        )
+        return max(self.evidence_bytes, self.fitting_bytes - idle + self.calibrating_bytes)
+
+    @property
+    def evidence_bytes(self) -> int:
+        """The least for fitting the sources and for ranking, which take turns."""
         facts = self.facts
         if self.settings.rule != "calibrated" and not self.settings.holdout:
             return FEATURE_TABLE_BYTES * facts.n_features + EXAMPLE_BYTES * facts.n_documents + self.reader_bytes
@@ -236,7 +248,6 @@ class TrainingBudget:
         searcher = searcher_bytes(facts.n_features, facts.n_categories, largest_task, n_weights)
         steps = [
             searcher + self.examining_bytes + self.reader_bytes,
-            self.calibrating_bytes,
         ]
         steps += [source.memory(facts, self.taxonomy_bytes).fitting_bytes for source in self.sources]
         centroids = self.beside_centroids_bytes + self.centroid_bytes + self.smallest_pool_bytes
@@ -245,7 +256,7 @@ class TrainingBudget:
     @property
     def finishing_bytes(self) -> int:
         """What the last phase may spend on weights and batches of documents."""
-        useful = self.least_finishing_bytes + min(
+        useful = self.evidence_bytes + min(
             MOST_USEFUL_BYTES, USEFUL_BYTES + USEFUL_NONZERO_BYTES * self.facts.n_nonzeros
         )
         return min(self.working_bytes - self.kept_bytes, useful) - self.fitting_bytes

@@ -9,6 +9,7 @@ from typing import Any
 from streamhier.config import Settings
 from streamhier.encoder.run import encoder_of, finish_encoding
 from streamhier.errors import StoreError
+from streamhier.evidence.sources import sources_named
 from streamhier.findings.base import judge
 from streamhier.findings.results import TrainingWorthwhile
 from streamhier.ingestion.target import Target
@@ -134,8 +135,9 @@ class Updater(ExitStack):
         obstacle = obstacle_to_updating(settings) if "history/node_keys" in store.group else "format 1"
         is_own = corpus.group.facts.get("updated_for") == marks_of(store.group, self.corpus)
         reason = f"A model with {obstacle} cannot be updated in part" if obstacle else reason_to_train(corpus, store)
-        if "profiles" in store.facts.sources and not TrainingBudget.of(corpus, settings, self.limit).has_profiles:
-            reason = "The limit has no room for the profiles of this vocabulary"
+        optional = [source.name for source in sources_named(store.facts.sources) if source.is_optional]
+        if optional and not TrainingBudget.of(corpus, settings, self.limit).has_optional:
+            reason = f"The limit has no room for the model's {optional[0].replace('_', ' ')}"
         recipe = replace(
             old,
             corpus=corpus.group.digest,

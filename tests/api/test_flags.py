@@ -76,7 +76,7 @@ def test_no_figure_is_given_at_a_k_that_the_lists_are_too_short_for(folder):
 @pytest.mark.parametrize("preset", ["default", "lshtc3"])
 def test_a_holdout_ranks_fully(folder, preset):
     holdout = streamhier.train(preset=preset, holdout=0.2, overwrite=True).holdout
-    left_out = Roles.of(Corpus("corpus.zarr"), resolve_settings(holdout=0.2)).left_out
+    left_out = Roles.of(Corpus("corpus.zarr"), resolve_settings(holdout=0.2), 10_000).left_out
     write(folder / "out.txt", "".join(np.array((folder / "train.txt").read_text().splitlines(keepends=True))[left_out]))
     for selection, names in (({"top_k": 20}, ("ndcg@5", "ndcg@20", "p@3")), ({}, ("lbmif", "mean_labels"))):
         streamhier.predict("out.txt", **selection)

@@ -40,7 +40,7 @@ def test_copies_share_a_role_whatever_their_ids_and_only_one_is_scored(tmp_path)
     titles = [f"Annual report of agency{n}" for n in range(400)]
     texts = [*(f"{title}, 1998" for title in titles), *(f"{title.upper()} (2004)" for title in titles)]
     streamhier.ingest_data(texts, ["a", "b"] * 400, corpus=tmp_path / "corpus.h5", ids=range(800))
-    roles = Roles.of(Corpus(tmp_path / "corpus.h5"), resolve_settings(holdout=0.2))
+    roles = Roles.of(Corpus(tmp_path / "corpus.h5"), resolve_settings(holdout=0.2), 10_000)
     assert np.array_equal(roles.codes[:400], roles.codes[400:]) and len(set(roles.codes)) == 11
     assert np.array_equal(roles.is_held[:400], roles.is_held[400:]) and 0 < roles.held.max() < 400
 

@@ -48,7 +48,7 @@ NEW_LINES = [
     ("formats/options.py", "DOCUMENT_READERS = {", '"arrows": "arrows",'),
     ("config.py", "LEARNERS = {", '"exact": ("exact", DUAL),'),
     ("evidence/sources.py", "import numpy as np", "\nfrom streamhier.evidence.parity import Parity"),
-    ("evidence/sources.py", "Relatives, Embeddings", ", Parity"),
+    ("evidence/sources.py", "    Embeddings,", " Parity,"),
 ]
 
 

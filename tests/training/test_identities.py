@@ -54,8 +54,8 @@ def corpus_of(folder, name, lines, hierarchy=H):
 
 def test_more_documents_before_or_after_change_no_role(tmp_path):
     lines, settings = "".join(f"{10 + n % 3} {n}:1\n" for n in range(900)) + T, resolve_settings(holdout=0.2)
-    first = Roles.of(corpus_of(tmp_path, "a", lines), settings).codes
-    second = Roles.of(corpus_of(tmp_path, "b", "11 5:7\n" + lines + T + "12 5:9\n"), settings).codes
+    first = Roles.of(corpus_of(tmp_path, "a", lines), settings, 10_000).codes
+    second = Roles.of(corpus_of(tmp_path, "b", "11 5:7\n" + lines + T + "12 5:9\n"), settings, 10_000).codes
     np.testing.assert_array_equal(second[1:961], first)
     assert 150 < np.count_nonzero(first == LEFT_OUT) < 235
     assert len(set(first[900::3])) == 1  # copies of one document share a role

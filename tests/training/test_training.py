@@ -62,7 +62,7 @@ def test_threads_and_store_formats_change_no_prediction(corpus, tmp_path, preset
 @pytest.mark.parametrize("preset", preset_names())
 def test_the_papers_keep_the_usual_idf_and_our_presets_steepen_it(corpus, preset):
     opened, chosen = Corpus(corpus), resolve_settings(preset)
-    rows = TrainingRows.fitted(opened, chosen, Roles.of(opened, chosen))
+    rows = TrainingRows.fitted(opened, chosen, Roles.of(opened, chosen, 10_000))
     counts = opened.group.get("features/document_counts")
     usual, steep = 1 + np.log(3001 / (counts + 1)), (1 + np.log(3010 / (counts + 10))) ** 1.5
     np.testing.assert_allclose(rows.space.idf[rows.numbers], usual if preset.startswith("lshtc") else steep, rtol=1e-6)

@@ -10,9 +10,8 @@ from streamhier.kernels.basics.keys import fold_in
 from streamhier.kernels.basics.table import build_slots, find_places
 from streamhier.sparse import I32, U8, U64, Bools, distinct
 from streamhier.store.corpus import Corpus
-from streamhier.training.budget import most_held
 
-N_FOLDS = 10
+N_FOLDS = 10  # at most
 UNLABELLED, LEFT_OUT = N_FOLDS, N_FOLDS + 1  # any other role is a fold. LEFT_OUT is `--holdout`
 FEWEST_HELD = 100  # a rule fitted on fewer documents is worse than a fixed one
 WANTED_HELD = 3000  # further folds are held out until they have this many documents
@@ -53,25 +52,31 @@ class Roles:
     is_copy: Bools  # of an earlier document
 
     @classmethod
-    def of(cls, corpus: Corpus, settings: Settings, holds_out: bool = True) -> "Roles":
+    def of(cls, corpus: Corpus, settings: Settings, most_held: int) -> "Roles":
         is_labelled = corpus.label_counts() > 0
-        if not (holds_out or settings.holdout):  # then no fold and no copy matters
-            return cls(np.where(is_labelled, np.uint8(0), np.uint8(UNLABELLED)), *np.zeros((2, len(is_labelled)), bool))
         originals = originals_of(corpus, is_labelled)
         is_copy = originals != np.arange(len(originals), dtype=np.int32)
         for_holdout, for_folds = document_draws(corpus, settings.seed)[originals].view(np.uint32).reshape(-1, 2).T
-        codes = (for_folds % N_FOLDS).astype(np.uint8)
+        codes = (for_folds % settings.folds).astype(np.uint8)
         if settings.holdout:
             draws = for_holdout[is_labelled]  # however few they are, one is left out and one is trained on
             codes[for_holdout < min(max(settings.holdout * 2**32, int(draws.min()) + 1), int(draws.max()))] = LEFT_OUT
         codes[~is_labelled] = UNLABELLED
         is_held = np.zeros(len(codes), bool)
         n_through_fold = np.cumsum(np.bincount(codes[~is_copy], minlength=N_FOLDS)[:N_FOLDS])
-        if holds_out and settings.rule == "calibrated" and n_through_fold[-1] >= FEWEST_HELD:
+        if most_held and n_through_fold[-1] >= FEWEST_HELD:
             last_fold = min(int(np.searchsorted(n_through_fold, WANTED_HELD)), N_FOLDS - 1)
             held = np.flatnonzero((codes <= last_fold) & ~is_copy)
-            is_held[held[np.argsort(for_folds[held], kind="stable")[: most_held(corpus.facts, settings)]]] = True
+            is_held[held[np.argsort(for_folds[held], kind="stable")[:most_held]]] = True
         return cls(codes, is_held[originals], is_copy)
+
+    @classmethod
+    def for_update(cls, corpus: Corpus, settings: Settings) -> "Roles":
+        """Return roles with nobody held out. Folds and copies then matter only to `--holdout`."""
+        if settings.holdout:
+            return cls.of(corpus, settings, 0)
+        codes = np.where(corpus.label_counts() > 0, np.uint8(0), np.uint8(UNLABELLED))
+        return cls(codes, *np.zeros((2, len(codes)), bool))
 
     @property
     def is_trained(self) -> Bools:

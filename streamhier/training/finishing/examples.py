@@ -25,6 +25,7 @@ class CorpusExamples:
     def __init__(self, context: Context, taxonomy: Taxonomy, without: I32) -> None:
         self.context, self.taxonomy, self.pieces = context, taxonomy, context.rows.pieces
         self.store, self.n_in_corpus = context.corpus.group, context.rows.n_documents
+        self.n_features, self.seed = len(context.space), context.settings.seed
         self.is_member: Bools = context.roles.is_trained
         self.is_member[without] = False
         self.documents = np.flatnonzero(self.is_member).astype(np.int32)
@@ -41,7 +42,7 @@ class CorpusExamples:
 
     def n_threads_within(self, thread_bytes: int) -> int:
         budget = self.context.budget
-        spare = budget.working_bytes - budget.kept_bytes - budget.least_finishing_bytes
+        spare = budget.working_bytes - budget.kept_bytes - budget.evidence_bytes
         return int(np.clip(1 + spare // (thread_bytes + budget.reader_bytes), 1, self.context.n_threads))
 
     @cached_property
@@ -56,6 +57,9 @@ class CorpusExamples:
         if not rows.kept:
             return rows.stream(documents)
         return (rows.load(chosen, 1).rows for _, _, chosen in self.pieces.of(documents))
+
+    def rows_of(self, texts: Strings) -> Rows:
+        return self.context.space.rows_of(self.context.space.documents_of(texts))
 
     def texts(self, documents: I32) -> Iterator[Strings]:
         reader, offsets = CorpusReader(self.context.corpus), self.text_offsets

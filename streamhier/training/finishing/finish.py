@@ -49,6 +49,7 @@ def fitted_model(
         "drift": vars(Drift(int(np.count_nonzero(context.roles.is_trained)))),
         "last_update": None,
         "corpus_sizes": [getattr(context.corpus.facts, name) for name in ("n_documents", "n_nonzeros", "n_features")],
+        "text_bytes": int(context.corpus.text_lengths().sum(dtype=np.int64)) // max(1, context.rows.n_documents),
         "segment_seconds": [round(segment.facts["seconds"], 4) for segment in segments],
         "layout_seconds": layout.facts.get("seconds"),
         "fitting_seconds": round(time.perf_counter() - started, 3),

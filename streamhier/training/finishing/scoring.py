@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from streamhier.calibration.fitting import Candidates, Described, calibrate, described
+from streamhier.calibration.fitting import Candidates, Described, calibrate
 from streamhier.errors import SettingsError
 from streamhier.evaluation.measures import Measures
 from streamhier.evaluation.names import RANKS, Figures
@@ -43,6 +43,7 @@ from streamhier.sparse import (
 from streamhier.store.group import GroupReader
 from streamhier.store.model import Arrays, StoredModel
 from streamhier.store.segments import held_outputs
+from streamhier.system import trim_heap
 from streamhier.training.context import Context
 from streamhier.training.documents.roles import LEFT_OUT
 from streamhier.training.finishing.examples import CorpusExamples
@@ -69,7 +70,7 @@ class Rankers:
         room = budget.finishing_bytes - n_rankers * (each + budget.reader_bytes)
         loaded = LoadedWeights.of(model, n_rankers) if WEIGHT_BYTES * offsets[-1] < room // 2 else None
         graph, self.evidence = graph_of(model, is_allowed & (model.document_counts > 0)), Evidence(model)
-        self.batch_bytes = max(room // 2 // n_rankers, budget.reader_bytes // 2)
+        self.batch_bytes = max(room // (2 if loaded else 1) // n_rankers, budget.reader_bytes // 2)
         self.rankers = [
             Ranker(Searcher(model, graph, loaded), self.evidence, is_allowed, n_labels, selection.top_k)
             for _ in range(n_rankers)
@@ -95,6 +96,7 @@ class Rankers:
 
 
 def held_candidates(
+    gathered: Candidates,
     segments: list[GroupReader],
     n_shared: int,
     ranker: Ranker,
@@ -108,7 +110,7 @@ def held_candidates(
         owners = owners_of(rows.offsets)
         rows.values[:] /= np.sqrt(np.bincount(owners, np.square(rows.values)).clip(1e-30))[owners]
     batch = ranker.descend(rows, texts, Overrides(*held_outputs(segments, stored[1])))
-    return described(ranker, batch._replace(stored=stored))
+    return gathered.described(ranker, batch._replace(stored=stored))
 
 
 def allowed_when_held(taxonomy: Taxonomy, all_counts: I32, seen_counts: I32, seed: int) -> Bools:
@@ -130,12 +132,11 @@ def gather_held(
 ) -> tuple[Candidates, dict[str, Arrays], I32]:
     """Return the held-out documents' candidates, each from sources that were fitted without its fold.
 
-    The sources of the last fold come with them, and the documents that those were fitted on.
+    With them come those of the last fold's arrays that are reused, and the documents that they were fitted on.
     """
     held, codes, sources = context.roles.held, context.roles.codes, context.budget.sources
     extra_bytes = math.ceil(3 * sum(segment.n_bytes("held") for segment in segments) / len(held))
-    extra_bytes += context.budget.described_bytes
-    gathered, fitted, fitted_on = Candidates(len(held) * context.budget.most_candidates), None, NO_DOCUMENTS
+    gathered, fitted, fitted_on = Candidates(context.scratch), None, NO_DOCUMENTS
     copies = np.flatnonzero(context.roles.is_copy & context.roles.is_trained).astype(np.int32)
     of_copies = np.bincount(context.rows.pieces.labels_of(copies).items, minlength=taxonomy.n_categories)
     text_counts = np.maximum(model.document_counts - of_copies, model.document_counts > 0)
@@ -148,10 +149,14 @@ def gather_held(
         rankers = Rankers(
             context, replace(model, evidence=fitted, document_counts=counts), examples, is_allowed, Selection()
         )
-        parts = rankers.map(partial(held_candidates, segments, context.space.n_shared), fold, extra_bytes)
+        parts = rankers.map(partial(held_candidates, gathered, segments, context.space.n_shared), fold, extra_bytes)
         gathered.add(rankers.evidence.inputs, (one for part in parts for one in part), examples.labels(fold), counts)
         del rankers, parts
-    return gathered, fitted or {}, fitted_on
+    return (
+        gathered,
+        {one.name: fitted[one.name] if fitted and one.reuses_arrays else {} for one in sources[1:]},
+        fitted_on,
+    )
 
 
 def fit_and_score(
@@ -172,6 +177,7 @@ def fit_and_score(
         if len(held):
             progress.start("Fitting the decision rule")
             gathered, fitted, fitted_on = gather_held(context, model, segments, taxonomy)
+            trim_heap()
             n_trained = int(np.count_nonzero(context.roles.is_trained))
             calibration = thread.submit(calibrate, gathered, model, taxonomy, n_trained)
             del gathered

@@ -50,7 +50,7 @@ def prepare(
 ) -> Context:
     """Return the run's context. The layout is taken from the folder `work` if it is there, and put there otherwise."""
     progress.start("Planning")
-    started, roles = time.perf_counter(), Roles.of(corpus, settings)
+    started, roles = time.perf_counter(), Roles.of(corpus, settings, budget.n_held)
     n_readers = min(n_threads, 1 + (budget.working_bytes - budget.layout_bytes) // budget.reader_bytes)
     rows = TrainingRows.fitted(corpus, settings, roles, budget.keeps_corpus, n_readers)
     if not budget.keeps_corpus:

@@ -75,7 +75,7 @@ def prepare_update(
 ) -> tuple[Context, TaskChanges, Arrivals]:
     """Return the context whose plan has the tasks to solve anew, what becomes of every task, and the new documents."""
     old, before = replace(read_model(store), evidence={}), History.read(store.group)
-    roles, rows = Roles.of(corpus, old.settings, holds_out=False), extended_rows(corpus, store, old)
+    roles, rows = Roles.for_update(corpus, old.settings), extended_rows(corpus, store, old)
     labelled = LabelDocuments(corpus, roles.is_trained, scratch)
     new, arrivals = forest_for_labels(old, before.node_keys, rows, labelled)
 
