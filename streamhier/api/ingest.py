@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from streamhier.api.arguments import StrPath, paths_of, scratch_folder
+from streamhier.encoder.record import EncoderChoice
 from streamhier.encoder.run import chosen_encoder, finish_encoding
 from streamhier.errors import InputError, SettingsError, StoreError
 from streamhier.formats.budget import ReadingBudget
@@ -57,12 +58,13 @@ def in_the_way(location: Location, reason: str = "") -> StoreError:
     return StoreError(f"{location} exists already{reason}. Pass --overwrite to replace it, or choose another path")
 
 
-def check_made_from(corpus: Corpus, fingerprint: str | None, encoder: dict[str, Any] | None) -> None:
+def check_made_from(corpus: Corpus, fingerprint: str | None, encoder: EncoderChoice | None) -> None:
     """Refuse a corpus that these inputs did not make, or that is damaged."""
     with closing(corpus):
         if fingerprint is None or corpus.facts.fingerprint != fingerprint:
             raise in_the_way(corpus.group.location, ", made from other inputs or options" if fingerprint else "")
-        if (corpus.facts.embedding or {}).get("digest") != (encoder or {}).get("digest"):
+        stored = corpus.facts.embedding
+        if not (encoder.includes(stored) if encoder and stored else encoder is stored):
             raise in_the_way(corpus.group.location, ", made with another choice of --embedding")
         try:
             corpus.group.verify()
@@ -83,6 +85,7 @@ def ingest(
     word_pairs: bool = False,
     max_features: int | None = None,
     embedding: StrPath | None = None,
+    embedding_mode: str | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
     overwrite: bool = False,
@@ -107,7 +110,7 @@ def ingest(
         compile_imported(limit, progress)
         seen = preview_files(inputs, ReadingBudget(limit), progress)
         return summary_of({one.name: 0 for one in fields(IngestSummary)} | seen)
-    encoder = None if embedding is None else chosen_encoder(embedding, limit, progress)
+    encoder = chosen_encoder(embedding, embedding_mode, limit, progress)
     fingerprint = inputs.fingerprint()
     with sole_writer(location):
         found = finished_store(location, "corpus", overwrite)
@@ -142,6 +145,7 @@ def ingest_data(
     word_pairs: bool = False,
     max_features: int | None = None,
     embedding: StrPath | None = None,
+    embedding_mode: str | None = None,
     mem_limit: str | int | None = None,
     threads: int | None = None,
     overwrite: bool = False,
@@ -166,7 +170,7 @@ def ingest_data(
     if is_matrix(documents) and (terms or word_pairs or max_features):
         raise SettingsError(f"{TEXT_FLAGS} are for raw text, but the documents are a matrix")
     pairs = os.fspath(hierarchy) if isinstance(hierarchy, os.PathLike) else hierarchy
-    encoder = None if embedding is None else chosen_encoder(embedding, limit, progress)
+    encoder = chosen_encoder(embedding, embedding_mode, limit, progress)
     with sole_writer(location):
         if (found := finished_store(location, "corpus", overwrite)) is not None:
             found.close()

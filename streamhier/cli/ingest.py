@@ -67,7 +67,15 @@ def ingest(
         Option(
             metavar="MODEL",
             help="Encode the texts with this sentence encoder, a name on the Hugging Face hub or a folder. "
-            "More accurate, and far slower. Needs the extra embeddings.",
+            "More accurate, and slower. Needs the extra embeddings.",
+        ),
+    ] = None,
+    embedding_mode: Annotated[
+        str | None,
+        Option(
+            metavar="MODE",
+            help="full runs the encoder on every text. table takes only its tokens' vectors, and is far faster. "
+            "auto, the default, takes the table for many long texts.",
         ),
     ] = None,
     reading: Reading | None = None,
@@ -93,6 +101,7 @@ def ingest(
             word_pairs=word_pairs,
             max_features=max_features,
             embedding=embedding,
+            embedding_mode=embedding_mode,
             mem_limit=mem_limit,
             threads=threads,
             overwrite=overwrite,

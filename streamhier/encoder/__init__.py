@@ -1,1 +1,1 @@
-"""A pretrained sentence encoder. Only `runtime` and `graph` import the extra `embeddings` when they are imported."""
+"""A pretrained sentence encoder. `tokens`, `runtime`, `graph` and `corpus` import the extra `embeddings`."""

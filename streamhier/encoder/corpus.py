@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamhier.encoder.files import EncoderFiles
-from streamhier.encoder.runtime import BYTES_PER_TOKEN, Encoder
-from streamhier.encoder.vectors import DOCUMENTS, NAME_HASHES, NAMES, WINDOW, read_vectors
+from streamhier.encoder.runtime import Encoder
+from streamhier.encoder.tokens import TokenReader, longest_text, table_pieces
+from streamhier.encoder.vectors import DOCUMENTS, NAME_HASHES, NAMES, TABLE, TABLE_STEPS, WINDOW, read_vectors
 from streamhier.features.identity import hashes_of
 from streamhier.hierarchy.wording import joined_names
 from streamhier.progress import Progress
@@ -55,7 +56,7 @@ class Encoding:
         marker = {"encoding": corpus.group.checksum}
         drafts = [draft for draft, facts in Draft.unfinished(store) if marker.items() <= facts.items()]
         self.draft = drafts[0] if drafts else Draft.begin(store, "corpus", marker)
-        self.encoder = cache(lambda: Encoder(files))
+        self.encoder = cache(lambda: TokenReader(files) if files.record.is_table else Encoder(files))
 
     def tables(self, names: Strings) -> list[VectorArray]:
         old_names = old_documents = np.empty(0, np.uint64)
@@ -67,7 +68,7 @@ class Encoding:
             old_documents = np.concatenate(
                 [old_documents, *(self.previous.get(f"parts/{one.name}/content_hashes") for one in parts)]
             )
-        reader, longest = CorpusReader(self.corpus), BYTES_PER_TOKEN * self.files.max_tokens
+        reader, longest = CorpusReader(self.corpus), longest_text(self.files)
 
         def document(number: int) -> bytes:
             return reader.texts(number, number + 1).data[:longest].tobytes()
@@ -87,7 +88,7 @@ class Encoding:
             folder = self.draft.folder.child(f"encoded-{table.name.rpartition('/')[2]}-{start}")
             yield folder, table.missing[start : start + PIECE]
 
-    def encode_piece(self, encoder: Encoder, folder: Location, texts: Strings, are_names: bool) -> None:
+    def encode_piece(self, encoder: TokenReader, folder: Location, texts: Strings, are_names: bool) -> None:
         vectors = encoder.encode(texts, are_names)
         folder.remove()
         with GroupWriter(folder) as group:
@@ -117,7 +118,7 @@ class Encoding:
 
     def write(self, group: GroupWriter, table: VectorArray) -> None:
         """Write the old vectors and the new ones in their order."""
-        width, n_texts = self.files.record.n_dimensions, len(table.old_places)
+        width, n_texts = self.files.record.row_bytes, len(table.old_places)
         array = group.appender(table.name, np.int8, n_texts * width)
         new = (row for folder, _ in self.pieces(table) for row in GroupReader(folder).get("vectors").reshape(-1, width))
         for start in range(0, n_texts, WINDOW):
@@ -128,6 +129,16 @@ class Encoding:
             for text in table.missing[slice(*np.searchsorted(table.missing, [start, start + WINDOW]))]:
                 vectors[text - start] = next(new)
             array.append(vectors.reshape(-1))
+
+    def write_table(self, group: GenerationWriter) -> None:
+        if self.previous and TABLE in self.previous:
+            group.keep(TABLE, self.previous)
+            group.keep(TABLE_STEPS, self.previous)
+            return
+        table, all_steps = group.appender(TABLE, np.int8), group.appender(TABLE_STEPS, np.float32)
+        for vectors, steps in table_pieces(self.files):
+            table.append(vectors.reshape(-1))
+            all_steps.append(steps)
 
     def run(self) -> None:
         base, names = self.corpus.group, joined_names(self.corpus.taxonomy())
@@ -142,6 +153,8 @@ class Encoding:
             group.put(NAME_HASHES, hashes_of(names))
             for table in tables:
                 self.write(group, table)
+            if self.files.record.is_table:
+                self.write_table(group)
             group.commit("corpus", base.facts | {"documents_generation": base.generation})
         for reader in filter(None, (base, self.previous)):
             reader.close()

@@ -18,6 +18,16 @@ CONTRIBUTED = "com.microsoft"  # the domain of ONNX Runtime's own operators
 ZERO = 128  # of an unsigned 8-bit number
 
 
+def session_of(model: bytes) -> onnxruntime.InferenceSession:
+    """Return a session that runs on its caller's thread, and keeps no memory between calls."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.log_severity_level = 4  # errors are raised as well
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 class OnnxGraph:
     """Nodes from the input `x`. A value is its name."""
 
@@ -41,15 +51,9 @@ class OnnxGraph:
         return output
 
     def session(self, output: str, input_type: int, shape: list[Any]) -> onnxruntime.InferenceSession:
-        """Return a session that runs on its caller's thread, and keeps no memory between calls."""
         self.model.graph.input.append(helper.make_tensor_value_info("x", input_type, shape))
         self.model.graph.output.append(helper.make_empty_tensor_value_info(output))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-        options.log_severity_level = 4  # errors are raised as well
-        onnxruntime.disable_telemetry_events()
-        return onnxruntime.InferenceSession(self.model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return session_of(self.model.SerializeToString())
 
 
 @cache

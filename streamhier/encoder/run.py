@@ -2,11 +2,11 @@
 
 import os
 from contextlib import closing
-from typing import Any
 
 from streamhier.encoder.files import EncoderFiles, find_encoder, recorded_encoder
-from streamhier.encoder.record import EncoderRecord, encoder_record
+from streamhier.encoder.record import EncoderChoice, EncoderRecord, encoder_record
 from streamhier.encoder.vectors import lacks_vectors
+from streamhier.errors import SettingsError
 from streamhier.kernels.cache import compile_imported
 from streamhier.memory import MB, Limit
 from streamhier.progress import Progress
@@ -14,6 +14,7 @@ from streamhier.store.corpus import Corpus
 from streamhier.store.location import Location
 from streamhier.system import trim_heap
 
+MODES = "auto", "full", "table"
 PIECES_BYTES = 30 * MB  # texts and vectors on their way from and to the store
 TEXT_BYTES = 60  # a text's hashes and places, before and after an update
 NAME_GROWTH = 4  # the categories' names as texts, over the stored taxonomy
@@ -25,12 +26,30 @@ def threads_for(record: EncoderRecord, limit: Limit, n_threads: int, tables_byte
     return min(n_threads, 1 + limit.spare(needed, f"run the encoder {record.name}") // record.thread_bytes)
 
 
-def chosen_encoder(model: str | os.PathLike[str], limit: Limit, progress: Progress) -> dict[str, Any]:
-    """Fetch an encoder, check that it fits, and return the fact that a corpus keeps of it."""
+def chosen_encoder(
+    model: str | os.PathLike[str] | None, mode: str | None, limit: Limit, progress: Progress
+) -> EncoderChoice | None:
+    """Fetch an encoder, and check that it fits and runs in each form that the mode allows."""
+    if (mode := mode and mode.lower()) not in (None, *MODES):
+        raise SettingsError(f"--embedding-mode is one of {', '.join(MODES)}, not {mode!r}")
+    if model is None:
+        if mode:
+            raise SettingsError("--embedding-mode goes with --embedding, which names the encoder")
+        return None
     progress.start("Fetching the encoder")
-    record = find_encoder(model).record
-    threads_for(record, limit, 1)
-    return vars(record)
+    files = find_encoder(model)
+    choice = EncoderChoice(None if mode == "table" else files.record, None if mode == "full" else files.as_table())
+    if not (larger := choice.full or choice.table):
+        raise SettingsError(
+            f"the encoder {files.record.name} has no table that can be read. Leave out --embedding-mode"
+        )
+    threads_for(larger, limit, 1)
+    if choice.full:
+        from streamhier.encoder.runtime import Encoder
+
+        Encoder(files).check()
+        trim_heap()
+    return choice
 
 
 def encoder_of(corpus: Corpus, limit: Limit, n_threads: int) -> tuple[EncoderFiles, int] | None:

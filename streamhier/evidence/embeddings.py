@@ -24,7 +24,17 @@ from streamhier.evidence.source import (
     SourceFindings,
     side_by_side,
 )
-from streamhier.evidence.vector_index import COSINE_INPUTS, N_VISITED, VectorIndex, directions_of, index_arrays, rounded
+from streamhier.evidence.vector_index import (
+    COSINE_INPUTS,
+    N_VISITED,
+    READ_BYTES,
+    CellSearch,
+    VectorIndex,
+    cosine_to,
+    directions_of,
+    index_arrays,
+    rounded,
+)
 from streamhier.hierarchy.taxonomy import Taxonomy
 from streamhier.kernels.evidence.neighbours import describe_votes, propose_voted
 from streamhier.kernels.evidence.vectors import (
@@ -57,6 +67,13 @@ N_RIVALS, N_EPOCHS, RATE = 12, 8, 0.05  # of training the classifiers
 SHARPNESS = 6.0  # how fast a neighbour's vote falls as its cosine falls below the nearest one's
 
 
+def whitening_matrix(mean_squares: np.ndarray, mean: np.ndarray) -> Vectors:
+    """Return the map in 8 bits for vectors with this mean, and these means of their outer products."""
+    covariance, matrix = mean_squares - np.outer(mean, mean), np.eye(len(mean))
+    whiten_rows(covariance + (SHRINKAGE * covariance.trace() / len(mean) + 1e-5) * matrix, matrix)
+    return np.rint(matrix * (127 / np.abs(matrix).max())).astype(np.int8)
+
+
 def whitening_of(examples: Examples) -> tuple[Vectors, F32]:
     """Return the map in 8 bits, and where it takes the documents' mean."""
     width = examples.store.facts["embedding"]["n_dimensions"]
@@ -68,10 +85,7 @@ def whitening_of(examples: Examples) -> tuple[Vectors, F32]:
         given = directions_of(read_vectors(examples.store, DOCUMENTS, sample[start : start + WINDOW]))
         add_squares(given, squares)
         total += (given.vectors * given.scales[:, None]).sum(axis=0)
-    mean, matrix = total / len(sample), np.eye(width)
-    covariance = squares / len(sample) - np.outer(mean, mean)
-    whiten_rows(covariance + (SHRINKAGE * covariance.trace() / width + 1e-5) * matrix, matrix)
-    whitening = np.rint(matrix * (127 / np.abs(matrix).max())).astype(np.int8)
+    whitening = whitening_matrix(squares / len(sample), mean := total / len(sample))
     return whitening, (whitening * mean).sum(axis=1).astype(np.float32)
 
 
@@ -135,11 +149,11 @@ class Embeddings(Source):
         self.labels = Lists(arrays["label_offsets"], arrays["labels"])
         self.names, self.centroids = (VectorIndex(arrays, name, width, n_categories) for name in ("names", "centroids"))
         self.classifiers = directions_of(arrays["classifiers"].reshape(-1, width))
-        self.neighbours = VectorIndex(arrays, "neighbours", width, len(self.labels.offsets) - 1)
+        self.neighbours = CellSearch(arrays, "neighbours", width)
 
     @classmethod
     def is_wanted(cls, settings: Settings, corpus: CorpusFacts) -> bool:
-        return corpus.embedding is not None
+        return corpus.embedding is not None and not encoder_record(corpus).is_table
 
     @classmethod
     def memory(cls, corpus: CorpusFacts, taxonomy_bytes: int) -> Memory:
@@ -156,7 +170,7 @@ class Embeddings(Source):
     @classmethod
     def open_bytes(cls, model: GroupReader) -> tuple[int, int]:
         record = EncoderRecord.from_array(model.get("embeddings/encoder"))
-        return record.resident_bytes + 2 * model.n_bytes("embeddings/neighbours_ids"), record.thread_bytes
+        return record.resident_bytes + model.n_bytes("embeddings/neighbours_ids"), record.thread_bytes + 4 * READ_BYTES
 
     @classmethod
     def fit(cls, examples: Examples) -> Arrays:
@@ -228,8 +242,7 @@ class Embeddings(Source):
     def likeness(self, queries: Directions, category: int) -> dict[str, float]:
         """Return the first query's cosines to a category's names and to its centroid, where it has those."""
         found, evened = {}, whitened(queries, self.whitening, self.centre)
-        for what, index, (vectors, scales) in ("names", self.names, queries), ("documents", self.centroids, evened):
+        for what, index, query in ("names", self.names, queries), ("documents", self.centroids, evened):
             if (place := index.places[category]) >= 0:
-                product = vectors[0].astype(int) @ index.stored.vectors[place]
-                found[what] = float(product * scales[0] * index.stored.scales[place])
+                found[what] = cosine_to(query, index.stored, place)
         return found

@@ -16,6 +16,7 @@ from streamhier.evidence.profiles import Profiles
 from streamhier.evidence.relatives import Relatives
 from streamhier.evidence.source import Examples, Leaves, Queries, Reasons, Source, Zeros
 from streamhier.evidence.starting import StartingRule
+from streamhier.evidence.token_vectors import TokenVectors
 from streamhier.evidence.trees import Trees
 from streamhier.evidence.word_vectors import WordVectors
 from streamhier.hierarchy.taxonomy import Taxonomy
@@ -36,6 +37,7 @@ SOURCES: tuple[type[Source], ...] = (
     Neighbours,
     WordVectors,
     Relatives,
+    TokenVectors,
     Embeddings,
 )
 

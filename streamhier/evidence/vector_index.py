@@ -6,7 +6,7 @@ from streamhier.encoder.vectors import in_8_bits
 from streamhier.kernels.evidence.vectors import Directions, add_to_sums, search_cells, write_scales
 from streamhier.kernels.trees.descent import Best, empty_best
 from streamhier.sparse import I32, Bools, F32Matrix, Lists, Vectors, group_by
-from streamhier.store.model import Arrays
+from streamhier.store.model import Arrays, LeftOnDisk
 
 N_VISITED = 32  # cells, by one query
 CELL_SIZE = 256  # the least, on average
@@ -14,6 +14,7 @@ MOST_CELLS = 1024
 SAMPLE_SIZE = 24  # for each cell, of the vectors that place the centres
 N_ROUNDS = 4  # of k-means
 COSINE_INPUTS = "cosine", "gap", "softmax", "rank"  # that `describe_cosines` writes
+READ_BYTES = 1 << 20  # of vectors on disk, at a time
 ALL_ALLOWED = np.empty(0, bool)
 
 
@@ -65,13 +66,19 @@ def index_arrays(name: str, vectors: Vectors, ids: I32) -> Arrays:
     return {f"{name}_{part}": values.reshape(-1) for part, values in parts.items()}
 
 
-class VectorIndex:
-    def __init__(self, arrays: Arrays, name: str, width: int, n_ids: int) -> None:
-        self.stored = directions_of(arrays[f"{name}_vectors"].reshape(-1, width))
-        self.centres = directions_of(arrays[f"{name}_centres"].reshape(-1, width))
+def cosine_to(queries: Directions, stored: Directions, place: int) -> float:
+    """Return the first query's cosine to one stored vector."""
+    return float(queries.vectors[0].astype(int) @ stored.vectors[place] * queries.scales[0] * stored.scales[place])
+
+
+class CellSearch:
+    """An index whose vectors may have stayed in the store."""
+
+    def __init__(self, arrays: Arrays, name: str, width: int) -> None:
+        self.vectors: np.ndarray | LeftOnDisk = arrays[f"{name}_vectors"]
+        self.loaded = None if isinstance(self.vectors, LeftOnDisk) else directions_of(self.vectors.reshape(-1, width))
+        self.centres, self.width = directions_of(arrays[f"{name}_centres"].reshape(-1, width)), width
         self.ids, self.starts = arrays[f"{name}_ids"], arrays[f"{name}_starts"]
-        self.places = np.full(n_ids, -1, np.int32)  # of each id's vector
-        self.places[self.ids] = np.arange(len(self.ids))
 
     def nearest(
         self, queries: Directions, n_wanted: int, is_allowed: Bools = ALL_ALLOWED, n_visited: int = N_VISITED
@@ -81,5 +88,27 @@ class VectorIndex:
         cells = nearest_centres(queries, self.centres, min(n_visited, n_cells)).nodes
         best = empty_best(n_queries, n_wanted)
         visitors = group_by(cells.reshape(-1), np.arange(n_queries, dtype=np.int32).repeat(cells.shape[1]), n_cells)
-        search_cells(queries, self.stored, self.ids, is_allowed, self.starts, visitors, best)
+        if self.loaded:
+            search_cells(queries, self.loaded, self.ids, is_allowed, self.starts, visitors, best)
+            return best
+        assert isinstance(self.vectors, LeftOnDisk)
+        reader, n_at_once = self.vectors.reader(), READ_BYTES // self.width
+        for cell in np.unique(cells).tolist():
+            own = visitors._replace(offsets=visitors.offsets[cell : cell + 2])
+            for start in range(self.starts[cell], self.starts[cell + 1], n_at_once):
+                stop = min(start + n_at_once, int(self.starts[cell + 1]))
+                stored = directions_of(reader.read(start * self.width, stop * self.width).reshape(-1, self.width))
+                search_cells(
+                    queries, stored, self.ids[start:stop], is_allowed, np.array([0, stop - start], "i4"), own, best
+                )
         return best
+
+
+class VectorIndex(CellSearch):
+    """An index in memory, whose vectors can also be looked up by their ids."""
+
+    def __init__(self, arrays: Arrays, name: str, width: int, n_ids: int) -> None:
+        super().__init__(arrays, name, width)
+        assert self.loaded
+        self.stored, self.places = self.loaded, np.full(n_ids, -1, np.int32)  # of each id's vector
+        self.places[self.ids] = np.arange(len(self.ids))

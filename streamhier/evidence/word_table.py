@@ -11,7 +11,6 @@ import numpy as np
 from streamhier.kernels.basics.spans import taken_spans
 from streamhier.kernels.evidence.word_vectors import (
     ROWS_AT_ONCE,
-    WIDTH,
     add_sums,
     take_steps,
     write_product,
@@ -31,10 +30,17 @@ from streamhier.sparse import (
     taken,
 )
 
-N_PASSES, RATE = 3, 0.8
 BATCH_DOCUMENTS, BATCH_LABELS, N_RANDOM = 256, 1536, 256  # the most of a batch; the random labels that it gets besides
 STEEPNESS = 12  # of the softmax over cosines
 VALUE_UNIT = np.float32(1 / 255)
+
+
+class Schedule(NamedTuple):
+    """How one table is learned."""
+
+    own_weight: float  # of a label's own vector, beside the unit row of its names
+    n_passes: int
+    rate: float
 
 
 class PackedRows(NamedTuple):
@@ -49,8 +55,8 @@ class PackedRows(NamedTuple):
         return Rows(offsets, features.astype(np.int32), values * VALUE_UNIT)
 
 
-def vectors_for(n_rows: int) -> F32Matrix:
-    return lane_matrix(n_rows * WIDTH // LANES).reshape(n_rows, WIDTH)
+def vectors_for(n_rows: int, width: int) -> F32Matrix:
+    return lane_matrix(n_rows * width // LANES).reshape(n_rows, width)
 
 
 def product(left: F32Matrix, right: F32Matrix) -> F32Matrix:
@@ -63,25 +69,16 @@ class WordTable(NamedTuple):
     vectors: F32Matrix
     squares: F32  # each vector's squared gradients so far, plus 1
 
-    @classmethod
-    def random(cls, n_words: int, n_own: int, random: np.random.Generator) -> "WordTable":
-        """Words start at random, so a text is like a name that has its words. Labels' own vectors start at zero."""
-        vectors = vectors_for(n_words + n_own)
-        random.random(dtype=np.float32, out=vectors[:n_words])
-        vectors[:n_words] -= 0.5
-        vectors[:n_words] *= (12 / WIDTH) ** 0.5
-        return cls(vectors, np.ones(len(vectors), np.float32))
-
     def directions(self, rows: Rows, multiple: int = 1) -> tuple[F32Matrix, F32]:
         """Return the rows' sums at unit length, filled up with zeros to a multiple, and the lengths that they had."""
-        sums = vectors_for(-(-(len(rows.offsets) - 1) // multiple) * multiple)
+        sums = vectors_for(-(-(len(rows.offsets) - 1) // multiple) * multiple, self.vectors.shape[1])
         add_sums(rows, self.vectors, sums)
         lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))
         lengths[lengths < 1e-4] = np.inf
         sums /= lengths[:, None]
         return sums, lengths
 
-    def step(self, documents: Rows, labels: Rows, truth: Lists) -> None:
+    def step(self, documents: Rows, labels: Rows, truth: Lists, rate: float) -> None:
         """Take one step. `truth` has each document's places among the labels."""
         sides = self.directions(documents, ROWS_AT_ONCE), self.directions(labels, LANES)
         (of_texts, _), (of_labels, _) = sides
@@ -99,19 +96,21 @@ class WordTable(NamedTuple):
         for rows, (units, lengths), gradient in zip((documents, labels), sides, gradients, strict=True):
             gradient -= units * np.einsum("ij,ij->i", gradient, units)[:, None]
             gradient /= lengths[:, None]
-            take_steps(rows, gradient, np.einsum("ij,ij->i", gradient, gradient), RATE, self.squares, self.vectors)
+            take_steps(rows, gradient, np.einsum("ij,ij->i", gradient, gradient), rate, self.squares, self.vectors)
 
-    def learn(self, documents: PackedRows, truth: Lists, labels: Rows, random: np.random.Generator) -> None:
+    def learn(
+        self, documents: PackedRows, truth: Lists, labels: Rows, schedule: Schedule, random: np.random.Generator
+    ) -> None:
         """Pass over the documents. `labels` has each category's row."""
         n_documents, possible = len(truth.offsets) - 1, np.flatnonzero(np.diff(labels.offsets))
         if not n_documents or not len(possible):
             return
         sizes = np.diff(truth.offsets).clip(BATCH_LABELS // BATCH_DOCUMENTS)
-        for _ in range(N_PASSES):
+        for _ in range(schedule.n_passes):
             order = random.permutation(n_documents)
             for start, stop in spans_within(np.append(0, np.cumsum(sizes[order])), BATCH_LABELS):
                 own = taken(truth, order[start:stop])
                 chosen, places = np.unique(np.append(own.items, random.choice(possible, N_RANDOM)), return_inverse=True)
                 rows = Rows(*taken_spans(labels.offsets, chosen, *labels[1:]))
                 own = own._replace(items=places[: len(own.items)].astype(np.int32))
-                self.step(documents.rows_of(order[start:stop]), rows, own)
+                self.step(documents.rows_of(order[start:stop]), rows, own, schedule.rate)

@@ -11,7 +11,6 @@ import numpy as np
 
 from streamhier.errors import InputError
 from streamhier.formats.batch import LEAST_WEIGHT, MOST_WEIGHT, Batch, Piece, Row, text_pieces
-from streamhier.formats.budget import ReadingBudget
 from streamhier.formats.categories import Categories
 from streamhier.formats.cells import name_of, string_of
 from streamhier.formats.documents import PIECE_BYTES
@@ -133,7 +132,7 @@ def ingest_arrays(
     weights: Iterable[float] | None = None,
 ) -> dict[str, Any]:
     """Write the corpus and return its facts. The tokeniser applies unless the documents are a matrix."""
-    budget = ReadingBudget(target.limit)
+    budget = target.reading_budget()
     categories = read_categories(hierarchy, names, reading, budget, target.progress)
     annotations, applied = Annotations(labels, ids, categories), None if is_matrix(documents) else tokeniser
     target.progress.start("Reading documents")

@@ -74,7 +74,7 @@ class CorpusWriter(ExitStack):
         if target.embedding and tokeniser is None:
             raise InputError("--embedding needs raw text, and these documents are numeric")
         self.target, self.categories, self.tokeniser, self.budget = target, categories, tokeniser, budget
-        self.n_documents = self.n_labels = 0
+        self.n_documents = self.n_labels = self.text_bytes = 0
         self.features: AllFeatures | CommonestFeatures
         with ExitStack() as stack:  # if a step is refused, it undoes those before
             self.file = stack.enter_context(ScratchFile(target.scratch_dir))
@@ -106,6 +106,7 @@ class CorpusWriter(ExitStack):
             self.features.add(batch.documents)
         self.parts.ids.append(batch.ids.offsets, batch.ids.data)
         if (texts := batch.documents.texts) is not None:
+            self.text_bytes += int(texts.offsets[-1] - texts.offsets[0])
             self.parts.texts.append(texts.offsets, texts.data)
             self.parts.values["word_hashes"].append(batch.word_hashes)
         self.parts.values[WEIGHTS].append(np.ones(len(batch.documents)) if batch.weights is None else batch.weights)
@@ -128,13 +129,14 @@ class CorpusWriter(ExitStack):
         if repeats := self.repeats.finding(self.budget):
             judge(repeats, self.target.progress)
         facts |= self.finish_labels(may_be_numeric, reading) | facts_of_parts(self.parts.finish())
+        choice, n_labelled = self.target.embedding, self.n_documents - facts["n_unlabelled"]
         facts |= {
             "text": self.tokeniser and self.tokeniser.as_fact(),
             "has_texts": self.tokeniser is not None,
             "ingested_categories": facts["n_categories"],
             "fingerprint": self.target.fingerprint,
             "input_files": self.target.input_files,
-            "embedding": self.target.embedding,
+            "embedding": choice and vars(choice.for_texts(n_labelled, self.n_documents, self.text_bytes)),
         }
         self.group.commit("corpus", facts)
         return facts

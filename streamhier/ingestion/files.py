@@ -88,7 +88,7 @@ class TrainingFiles(ExitStack):
 
 def ingest_files(inputs: Inputs, target: Target) -> dict[str, Any]:
     """Write the corpus, and return its facts with what was understood."""
-    budget = ReadingBudget(target.limit, target.n_threads)
+    budget = target.reading_budget()
     with (
         TrainingFiles(inputs, budget, target.progress) as files,
         CorpusWriter(target, files.categories, files.tokeniser, budget) as writer,

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from streamhier.encoder.record import LIBRARY_BYTES, EncoderChoice
+from streamhier.formats.budget import ReadingBudget
 from streamhier.memory import Limit
 from streamhier.permissions import EVERYONE, Audience
 from streamhier.progress import Progress
@@ -18,6 +20,10 @@ class Target:
     scratch_dir: Path | None
     progress: Progress
     fingerprint: str | None  # of the inputs and options, if they can be read again
-    embedding: dict[str, Any] | None = None  # a new corpus's fact of that name
+    embedding: EncoderChoice | None = None  # for a new corpus
     audience: Audience = EVERYONE  # who may read the input
     input_files: list[dict[str, Any]] | None = None  # as `described_files` gives them
+
+    def reading_budget(self) -> ReadingBudget:
+        """The libraries of an encoder that was tried stay in memory."""
+        return ReadingBudget(self.limit.less(LIBRARY_BYTES if self.embedding else 0), self.n_threads)

@@ -7,6 +7,7 @@ from streamhier.evidence.budget import examining_bytes
 from streamhier.evidence.sources import sources_named
 from streamhier.formats.budget import Room
 from streamhier.memory import BASE_BYTES, MB, Limit, format_size
+from streamhier.store.model import LARGE_ARRAYS
 from streamhier.store.model_facts import ModelStore
 
 WEIGHT_BYTES = 6
@@ -71,7 +72,13 @@ def model_bytes(model: ModelStore) -> int:
         tables
         + sum(source.open_bytes(model.group)[0] for source in sources_named(facts.sources))
         + sum(model.group.n_bytes(f"{folder}/") for folder in stored)
+        - model.group.n_bytes(LARGE_ARRAYS)
     )
+
+
+def loaded_bytes(model: ModelStore) -> int:
+    """Return the size of what can stay on disk: the weights, and an encoder's vectors of the training documents."""
+    return WEIGHT_BYTES * model.facts.n_weights + model.group.n_bytes(LARGE_ARRAYS)
 
 
 def thread_bytes(model: ModelStore) -> int:
@@ -97,7 +104,7 @@ class PredictionBudget:
         spare = limit.spare(tables + READING_BYTES + searcher + 2 * MIN_BATCH_BYTES, "predict with this model")
         n_more = min(n_threads - 1, spare // (searcher + 3 * MIN_BATCH_BYTES))
         spare -= n_more * (searcher + MIN_BATCH_BYTES)
-        weights = WEIGHT_BYTES * facts.n_weights
+        weights = loaded_bytes(model)
         loads_weights = weights <= 0.7 * spare
         # Each batch unpacks much of the model, and may read it too, so a larger model calls for larger batches.
         wanted = max(32 * MB, weights // 2 if loads_weights else 2 * weights)

@@ -28,7 +28,7 @@ class Predictor:
     """Any number of threads may call it."""
 
     def __init__(self, store: ModelStore, budget: PredictionBudget, language: str | None = None) -> None:
-        self.budget, self.model = budget, read_model(store)
+        self.budget, self.model = budget, read_model(store, budget.loads_weights)
         self.taxonomy = read_taxonomy(store.group).in_language(language)
         self.space = FeatureSpace.of_model(store, self.model)
         self.space.slots  # noqa: B018  (built now, and not by several threads at once)

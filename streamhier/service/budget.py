@@ -8,9 +8,9 @@ from streamhier.errors import MemoryLimitError
 from streamhier.memory import MB, Limit, format_size
 from streamhier.prediction.budget import (
     MIN_BATCH_BYTES,
-    WEIGHT_BYTES,
     PredictionBudget,
     backing_off_bytes,
+    loaded_bytes,
     model_bytes,
     thread_bytes,
 )
@@ -76,6 +76,6 @@ class ServiceBudget:
                 f"{store.group.location} needs {format_size(least - room)} more than the memory limit leaves for it. "
                 "Start the service again, perhaps with a larger --mem-limit"
             )
-        weights = WEIGHT_BYTES * store.facts.n_weights
+        weights = loaded_bytes(store)
         loads_weights = least + weights <= room
         return ModelPlan(PredictionBudget(1, loads_weights, MIN_BATCH_BYTES), least + loads_weights * weights)

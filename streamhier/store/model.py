@@ -8,6 +8,7 @@ import numpy as np
 from streamhier.config import Settings
 from streamhier.hierarchy.forest import Forest
 from streamhier.sparse import F32, I32, I64, U64, Lists
+from streamhier.store.arrays import ArrayReader
 from streamhier.store.group import GroupReader, GroupWriter
 from streamhier.store.model_facts import ModelFacts, ModelStore
 from streamhier.store.network import Network, read_network, write_network
@@ -17,7 +18,19 @@ SEEN = "history/word_hashes"  # of the documents that the weights have seen, asc
 TRAINED = "calibration/trained_network"
 CORRECTIONS, BROADER = "calibration/corrections/", "calibration/broader/"
 BROADER_INPUTS = "sum", "any", "highest", "own", "total", "share_of_total", "share_of_documents"
-Arrays = dict[str, np.ndarray]  # of one source of evidence, by name
+LARGE_ARRAYS = "embeddings/neighbours_vectors"  # which stay on disk when the weights do
+
+Arrays = dict[str, Any]  # of one source of evidence, by name
+
+
+class LeftOnDisk(NamedTuple):
+    """Stands for an array of `LARGE_ARRAYS` that was not loaded."""
+
+    group: GroupReader
+    name: str
+
+    def reader(self) -> ArrayReader:
+        return self.group.array(self.name)
 
 
 class Correction(NamedTuple):
@@ -94,12 +107,13 @@ def read_forest(group: GroupReader) -> Forest:
     return Forest(children, group.get("forest/categories"), group.get("forest/roots"))
 
 
-def read_evidence(group: GroupReader, sources: list[str]) -> dict[str, Arrays]:
+def read_evidence(group: GroupReader, sources: list[str], loads_large: bool) -> dict[str, Arrays]:
     evidence: dict[str, Arrays] = {source: {} for source in sources}
     for name in group.records:
         source, _, array = name.partition("/")
         if source in evidence:
-            evidence[source][array] = group.get(name)
+            is_loaded = loads_large or not name.startswith(LARGE_ARRAYS)
+            evidence[source][array] = group.get(name) if is_loaded else LeftOnDisk(group, name)
     return evidence
 
 
@@ -165,7 +179,7 @@ def write_model(group: GroupWriter, model: StoredModel, feature_ids: U64) -> dic
     }
 
 
-def read_model(store: ModelStore) -> StoredModel:
+def read_model(store: ModelStore, loads_large: bool = True) -> StoredModel:
     group, facts = store.group, store.facts
     return StoredModel(
         settings=facts.settings,
@@ -175,7 +189,7 @@ def read_model(store: ModelStore) -> StoredModel:
         idf=group.get("features/idf"),
         document_counts=group.get("taxonomy/document_counts"),
         n_candidates=facts.n_candidates,
-        evidence=read_evidence(group, facts.sources),
+        evidence=read_evidence(group, facts.sources, loads_large),
         calibration=read_calibration(group, facts),
         starting_weights=group.facts.get("starting_weights"),
         verdicts=Verdicts(*(group.get(f"verdicts/{name}") for name in Verdicts._fields))

@@ -1,6 +1,7 @@
 """The sentence encoder, with the real all-MiniLM-L6-v2: its vectors, its evidence, and every command that uses it."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,35 +12,22 @@ import pytest
 from scipy import sparse, special
 
 import streamhier
-from streamhier.encoder.files import NEEDED, OPTIONAL, WEIGHTS, find_encoder, prefixes_of
+from streamhier.encoder.files import find_encoder, prefixes_of
+from streamhier.encoder.hub import WEIGHTS
 from streamhier.encoder.vectors import DOCUMENTS, read_vectors
-from streamhier.errors import InputError, MemoryLimitError, StoreError, StreamhierError
+from streamhier.errors import InputError, MemoryLimitError, StoreError
 from streamhier.evidence.vector_index import VectorIndex, directions_of, index_arrays, rounded
 from streamhier.kernels.evidence.vectors import STEEPNESS, train_classifiers, whiten_rows
 from streamhier.kernels.trees.descent import empty_best
+from streamhier.prediction.budget import PredictionBudget
+from streamhier.prediction.choice import Selection
+from streamhier.prediction.predictor import Predictor
 from streamhier.sparse import Lists, Strings
 from streamhier.store.corpus import Corpus, CorpusReader
-from tests.helpers.basics import ROOT, read_jsonl, run_cli
-
-NAME = "sentence-transformers/all-MiniLM-L6-v2"
-TEXTS = ["My card got declined", "Ein Zelt für zwei, 2 kg", "", "a sharp knife " * 12]
-THINGS = {
-    "Fruit": "apple pear banana mango cherry plum peach grape",
-    "Tools": "hammer wrench saw drill chisel pliers screwdriver axe",
-    "Animals": "dog cat horse tiger rabbit wolf goat zebra",
-    "Instruments": "violin piano flute trumpet guitar drum cello harp",
-}
-UNSEEN = {"apricot": "Fruit", "crowbar": "Tools", "leopard": "Animals", "oboe": "Instruments"}
-PHRASES = "a {}", "my old {}", "the {} is here", "two {}s", "what a {}", "one more {}"
-EXAMPLES = [(form.format(one), label) for label in THINGS for one in THINGS[label].split() for form in PHRASES]
-
-
-@pytest.fixture(scope="module")
-def files():
-    try:
-        return find_encoder(NAME)
-    except StreamhierError as error:
-        pytest.skip(str(error))
+from streamhier.store.model_facts import ModelStore
+from tests.helpers.basics import PROGRAM, ROOT, read_jsonl, run_cli, write
+from tests.helpers.encoders import EXAMPLES, NAME, TEXTS, THINGS, UNSEEN, cosine, linked, opened
+from tools.measure import measure
 
 
 @pytest.fixture(scope="module")
@@ -76,23 +64,6 @@ def encoded(files, encoder, monkeypatch):
     return counting
 
 
-def opened(files):
-    from streamhier.encoder.runtime import Encoder
-
-    return Encoder(files)
-
-
-def linked(files, folder, changed=None):
-    """A folder with the encoder's files, of which some JSON files are changed."""
-    (folder / "1_Pooling").mkdir(parents=True)
-    for name in (*NEEDED, *OPTIONAL):
-        if name in (changed or {}):
-            (folder / name).write_text(json.dumps(changed[name]))
-        else:
-            (folder / name).symlink_to(files.folder / name)
-    return folder
-
-
 def last_layer(files, text):
     """BERT in plain NumPy, with the unrounded weights."""
     from safetensors.numpy import load_file
@@ -122,11 +93,6 @@ def last_layer(files, text):
     return x
 
 
-def cosine(first, second):
-    first, second = first.astype(float), second.astype(float)
-    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
-
-
 def test_vectors_are_those_of_plain_bert(files, encoder):
     for text, vector in zip(TEXTS, encoder.encode(Strings.of(TEXTS)), strict=True):
         assert cosine(vector, last_layer(files, text).mean(axis=0)) > (0.99 if text else 0.98)
@@ -146,9 +112,9 @@ def test_pooling_and_prefixes_follow_the_settings(files, tmp_path, pooling, pool
 
 
 def test_prefixes():
-    assert prefixes_of(NAME, {}) == ("", "")
-    assert prefixes_of("intfloat/e5-small-v2", {}) == ("query: ", "query: ")
-    assert prefixes_of("x", {"prompts": {"topic": "Topic: "}, "default_prompt_name": "topic"}) == ("Topic: ", "Topic: ")
+    assert prefixes_of(False, {}) == ["", ""]
+    assert prefixes_of(True, {}) == ["query: ", "query: "]
+    assert prefixes_of(True, {"prompts": {"topic": "Topic: "}, "default_prompt_name": "topic"}) == ["Topic: "] * 2
 
 
 def test_a_vector_depends_on_neither_batch_nor_threads_nor_sign_of_weights(files, encoder, monkeypatch):
@@ -198,9 +164,9 @@ def test_a_classifiers_step_matches_its_numpy_twin(true):
     assert min(map(cosine, stored.vectors, expected)) > 0.9999
 
 
-def test_unseen_words_get_their_labels_offline_and_inside_the_limit(trained):
+def test_unseen_words_get_their_labels_offline(trained):
     (trained / "new.jsonl").write_text("\n".join(json.dumps({"text": f"a {word}"}) for word in UNSEEN))
-    run_cli("predict", "new.jsonl", "--mem-limit", "1500M", cwd=trained, env={"HF_HUB_OFFLINE": "1"})
+    run_cli("predict", "new.jsonl", cwd=trained, env={"HF_HUB_OFFLINE": "1"})
     found = read_jsonl(trained / "predictions.jsonl")
     assert [one["labels"][0] for one in found] == list(UNSEEN.values())
     model = streamhier.load_model(trained / "model.zarr")
@@ -298,3 +264,27 @@ streamhier.ingest_data(["a fig"], ["Fruit"], corpus="other.zarr", embedding="any
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert "pip install 'streamhier[embeddings]'" in done.stderr.splitlines()[-1]
+
+
+def test_vectors_on_disk_give_what_those_in_memory_do(trained, monkeypatch):
+    store, selection = ModelStore(trained / "model.zarr"), Selection(top_k=4)
+    monkeypatch.setattr("streamhier.evidence.vector_index.READ_BYTES", 20_000)
+    loaded, on_disk = (Predictor(store, PredictionBudget(1, loads, 10**7)) for loads in (True, False))
+    assert on_disk.evidence.sources["embeddings"].neighbours.loaded is None
+    documents = loaded.space.documents_of([*UNSEEN, *TEXTS])
+    assert all(map(np.array_equal, loaded.label(documents, selection), on_disk.label(documents, selection)))
+
+
+@pytest.mark.parametrize("mode", ["full", "table"])
+def test_every_command_stays_under_the_least_limit_that_it_takes(files, tmp_path, mode):
+    texts = [*EXAMPLES[::3], *((f"{text} " * 200, label) for text, label in EXAMPLES[::40])]
+    write(tmp_path / "train.jsonl", "".join(json.dumps({"text": text, "labels": [one]}) + "\n" for text, one in texts))
+    write(tmp_path / "new.jsonl", json.dumps({"text": "a ripe fig " * 300, "labels": ["Fruit"]}))
+    ingest = "ingest", "train.jsonl", "--embedding", NAME, "--embedding-mode", mode
+    for command in ingest, ("train",), ("predict", "new.jsonl"), ("update", "new.jsonl"):
+        limit = 400
+        while (run := measure([*PROGRAM, *command, "--mem-limit", f"{limit}M"], tmp_path)).returncode:
+            asked = int(re.search(r"--mem-limit (\d+)M", run.stderr)[1])
+            assert asked > limit
+            limit = asked
+        assert run.peak_bytes <= limit * 10**6 <= 650 * 10**6

@@ -1,4 +1,4 @@
-"""Sums of word vectors, and the gradient steps that learn them. A table has a vector of WIDTH floats in each row."""
+"""Sums of word vectors, and the gradient steps that learn them. A table's width is a multiple of LANES."""
 
 import math
 
@@ -9,7 +9,6 @@ from streamhier.kernels.evidence.neighbours import heaviest
 from streamhier.kernels.jit import helper, kernel
 from streamhier.sparse import F32, I32, LANES, Bools, F32Matrix, Rows, Vectors
 
-WIDTH = 128
 ROWS_AT_ONCE = 4  # of a matrix product
 
 
@@ -25,18 +24,19 @@ def write_heaviest(rows: Rows, is_useful: Bools, n_wanted: int, features: I32, v
 
 @helper
 def prefetch_vector(table: F32Matrix, rows: Rows, item: int) -> None:
-    for column in range(0, WIDTH, LANES):
-        prefetch(table, WIDTH * rows.features[min(item, len(rows.features) - 1)] + column)
+    for column in range(0, table.shape[1], LANES):
+        prefetch(table, table.shape[1] * rows.features[min(item, len(rows.features) - 1)] + column)
 
 
 @helper
 def add_vector(factor: np.float32, source: F32Matrix, row: int, target: F32Matrix, target_row: int) -> None:
-    for block in range(WIDTH // LANES):
-        place = target_row * (WIDTH // LANES) + block
+    n_blocks = source.shape[1] // LANES
+    for block in range(n_blocks):
+        place = target_row * n_blocks + block
         store(
             target,
             place,
-            multiply_add(splat(factor), load(source, row * (WIDTH // LANES) + block), load(target, place)),
+            multiply_add(splat(factor), load(source, row * n_blocks + block), load(target, place)),
         )
 
 
@@ -51,7 +51,7 @@ def add_sums(rows: Rows, table: F32Matrix, sums: F32Matrix) -> None:
 
 @kernel
 def add_stored_sums(rows: Rows, table: Vectors, steps: F32, sums: F32Matrix) -> None:
-    """As `add_sums`, for a table of any width in 8 bits. A feature past its end has no vector."""
+    """As `add_sums`, for a table in 8 bits. A feature past its end has no vector."""
     for row in range(len(rows.offsets) - 1):
         total = sums[row]
         for item in range(rows.offsets[row], rows.offsets[row + 1]):

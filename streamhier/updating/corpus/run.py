@@ -12,7 +12,6 @@ from streamhier.features.space import forget_features
 from streamhier.findings.base import judge
 from streamhier.findings.results import LabelsWouldGo
 from streamhier.formats.batch import Piece, text_pieces
-from streamhier.formats.budget import ReadingBudget
 from streamhier.formats.categories import Categories
 from streamhier.formats.documents import PIECE_BYTES, DocumentFiles
 from streamhier.formats.feedback import Decision
@@ -70,7 +69,7 @@ class CorpusUpdate:
     def __init__(self, corpus: Corpus, request: UpdateRequest, target: Target, file: ScratchFile) -> None:
         self.corpus, self.request, self.target, self.file = corpus, request, target, file
         self.files = described_files(request.paths, request.hierarchy, request.names, request.remove)  # they may grow
-        self.budget = budget = ReadingBudget(target.limit)
+        self.budget = budget = target.reading_budget()
         budget.hold("number of documents", DOCUMENT_BYTES * corpus.facts.n_documents)
         removals = ids_to_remove(request.remove, request.reading, budget, corpus)
         if request.has_release:

@@ -43,7 +43,7 @@ def main() -> None:
         with lzma.open(path) as lines:
             samples.append([json.loads(line)["text"] for line in islice(lines, options.count)])
     files = find_encoder(options.model)
-    command = [options.python, "-c", PEER, str(files.folder), files.document_prefix]
+    command = [options.python, "-c", PEER, str(files.folder), (files.record.prefixes or [""])[0]]
     results = json.loads(subprocess.check_output(command, input=json.dumps(samples), text=True))
     encoder = Encoder(files)
     for path, texts, (their_seconds, theirs) in zip(options.files, samples, results, strict=True):
