@@ -3,12 +3,14 @@
     python -m tools.fit_starting_weights DATA
 
 DATA is the folder of corpora. Small models are trained on cuts of training files, and asked about other cuts. MELO has
-no training file, so half of the alternative names are taken out of its vocabularies and serve as texts.
+no training file, so half of the alternative names are taken out of its vocabularies and serve as texts. So do the
+names of half of its narrowest groups, for which any occupation of the group is right.
 """
 
 import argparse
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
@@ -26,14 +28,15 @@ from tools.bench.few_documents import N_POOL, Record, records_in, taxonomy_of, t
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 N_ASKED, N_NAMES_ASKED = 700, 40  # of each model: texts, and its categories' own names
-RIDGES = np.array([3e-4, 3e-4, 5e-4, 5e-4])  # on a weight, and on what each condition adds
-NEAR_COPY = 0.8  # a name that is more like another of its concept is an easy text. At most half of the texts are such
+RIDGES = np.array([3e-4, 3e-4, 5e-4, 5e-4, 3e-4])  # on a weight, and on what each condition adds
+NEAR_COPY = 0.8  # a name that is more like another of its concept is an easy text. Few of the texts are such
 Table = dict[str, list[float]]
 WEIGHED = re.compile(
     r"profiles\..*|trees\.(score|last_edge)|embeddings\.(name_.*|centroid_.*|votes)"
     r"|names\.(coverage|head_coverage|weakest_word|is_exact|is_phrase|earliness|parent|wider_match|closer_match)"
 )
 ALTERNATIVES, LITERAL = re.compile(r' ; skos:altLabel ((?:"[^"\\]*"@\w+(?:, )?)+)(?= [;.])'), re.compile(r'"[^"]*"@\w+')
+BROADER, GROUP = re.compile(r"skos:broader <([^>]*)>"), re.compile(r'<(esco:C\d{4})>.*?skos:prefLabel "([^"]*)"')
 
 
 class Episode(NamedTuple):
@@ -64,9 +67,13 @@ def episode(title: str, model: Any, asked: list[Record]) -> Episode:
 
 
 def cut_vocabulary(path: Path, target: Path) -> list[Record]:
-    """Write the vocabulary with half of its alternative names, and return some of the others."""
-    random, lines, asked = np.random.default_rng(0), [], []
+    """Write the vocabulary with half of its alternative names and of its groups' names, and return some others."""
+    random, lines, asked, groups, members = np.random.default_rng(0), [], [], {}, defaultdict(set)
     for line in lines_of(path):
+        for parent in BROADER.findall(line):
+            members[parent].add(line[1 : line.index(">")])
+        if (group := GROUP.match(line)) and random.integers(2):
+            groups[group[1]], line = group[2], line.replace(f'"{group[2]}"', '"-"')
         if found := ALTERNATIVES.search(line):
             names = random.permutation(LITERAL.findall(found[1])).tolist()
             kept = names[: (len(names) + random.integers(2)) // 2]
@@ -75,16 +82,17 @@ def cut_vocabulary(path: Path, target: Path) -> list[Record]:
         lines.append(line)
     target.write_text("\n".join(lines))
     drawn = (asked[at] for at in random.permutation(len(asked)))
-    chosen = list(islice(drawn, N_ASKED // 2))
+    chosen = list(islice(drawn, N_ASKED // 4))
     unlike = ((name, line) for name, line in drawn if not get_close_matches(name, line.split('"')[1::2], 1, NEAR_COPY))
-    return [(name, {line[1 : line.index(">")]}) for name, line in [*chosen, *islice(unlike, N_ASKED // 2)]]
+    of_names = [(name, {line[1 : line.index(">")]}) for name, line in [*chosen, *islice(unlike, N_ASKED // 2)]]
+    return of_names + [(name, members[group]) for group, name in groups.items() if members[group]]
 
 
 def episodes(data: Path, embedding: str | None) -> Iterator[Episode]:
     cases = {  # the numbers of labelled and of unlabelled documents
         "clinc150": [
             (0, 0),
-            (0, 5000),
+            (0, 12_000),
             (0, 3000),
             (1, 0),
             (4, 0),
@@ -103,7 +111,7 @@ def episodes(data: Path, embedding: str | None) -> Iterator[Episode]:
     for name, sizes in cases.items():
         records = records_in(data / name, "train")
         for number, (n_labelled, n_texts) in enumerate(sizes):
-            labelled, texts = records[400 * number :][:n_labelled], records[N_POOL - n_texts : N_POOL]
+            labelled, texts = records[400 * number :][:n_labelled], records[:n_texts]
             model = trained(taxonomy_of(data / name), labelled, texts, embedding=embedding)
             asked = records[N_POOL + 250 * number :][: N_ASKED // (2 if embedding else 1)]
             yield episode(f"{name} {n_labelled} {n_texts}", model, asked)

@@ -84,7 +84,8 @@ MOST_VALUES, SHORTEST, LONGEST = 8_000_000, 16, 1024  # grams of all profiles of
 TEXT_GRAMS = 256  # of a text, that count towards a profile
 DEFINITION = HIDDEN + 1  # the kind of name that it counts as
 PARENT_WEIGHT, GRANDPARENT_WEIGHT = 0.3, 0.15  # beside all of a category's names
-N_ROUNDS, N_GUESSES = 4, 15  # of guessing the unlabelled texts' categories; the texts that a category takes
+N_ROUNDS, N_GUESSES = 4, 60  # of guessing the unlabelled texts' categories; the texts that a category takes
+USUAL_LIKENESS = 0.2  # the cosine between two documents of a category
 GUESS_SLACK = 1.0  # keeps the profile of a few guesses short
 MOST_TRIED, USUAL_NAME_PRECISION = 300, 0.35  # documents on which the names are tried; what is expected before
 LEAST_FAILING = -0.3  # further down, the starting weights would hold a category's documents against it
@@ -92,9 +93,11 @@ PRIOR_DOCUMENTS = 5  # with which an expectation counts
 EXACT = 0.97  # the cosine from which a text is taken to be a name
 PIECE_LETTERS = 1 << 16  # of names that are summed at a time
 GRAM_TABLES_BYTES = 4 + 3 * OFFSET_BYTES  # its idf, and where its postings start
-SPELLING_GROWTH, CATEGORY_BYTES = 3, 40  # the names' letters over the taxonomy; a category's offsets and marks
+SPELLING_GROWTH, CATEGORY_BYTES = 3, 90  # the names' letters over the taxonomy; a category's offsets and marks
 N_OF_KIND = {"names": 20, "documents": 8, "guesses": 8}  # candidates that each kind of profile proposes
 COSINES = "names", "documents", "guesses", "nearest", "second", "preferred", "of_name", "of_text", "of_text_by_all"
+SUMS = "with_documents", "with_guesses"  # to the names' profile and that other one, summed
+GUESSES_WEIGHT = 2.0
 
 
 def n_grams_for(n_categories: int, n_features: int) -> int:
@@ -195,11 +198,22 @@ def guessed_postings(texts: Rows, of_names: Rows, is_allowed: Bools) -> Rows:
     return guessed
 
 
+def profile_arrays(kind: str, postings: Rows, of_names: Rows, n_categories: int) -> Arrays:
+    """Return the postings, with each profile's squared length and its product with that of the names."""
+    products = as_rows(matrix_of(postings, n_categories).multiply(matrix_of(of_names, n_categories)).tocsr())
+    sums = {"squares": (postings.features, postings.values**2), "products": products[1:]}
+    return flattened(kind, postings) | {
+        f"{kind}_{name}": np.bincount(owners, terms, n_categories).astype(np.float32)
+        for name, (owners, terms) in sums.items()
+    }
+
+
 class Profiles(Source):
     name, n_proposed, reads_text, is_optional = "profiles", sum(N_OF_KIND.values()), True, True
     reuses_arrays, slice_bytes = True, (GRAMS_PER_LETTER * NONZERO_BYTES + 20) * SLICE_BYTES
     inputs = (
-        *COSINES, *(f"{name}_of_best" for name in COSINES), "documents_squared", "names_squared",
+        *COSINES, *SUMS, *(f"{name}_of_best" for name in COSINES + SUMS),
+        "documents_squared", "names_squared",
         "names_and_documents", "guesses_squared", "guesses_by_best_name",
         "is_name", "log_names", "has_children", "is_heading",
         "unused_kind", "has_documents", "log_documents", "log_prior",
@@ -218,12 +232,22 @@ class Profiles(Source):
         self.inner_rarity = np.log((n_labels + 2) / (2 * document_counts[self.has_children].sum() + 2))
         # The count that a category without documents stands for: that of new labels (Good and Turing), shared out.
         self.unseen = min(1, (np.count_nonzero(document_counts == 1) + 1) / (len(document_counts) - n_used + 1))
+        of_documents = np.sqrt(
+            document_counts * (1 + USUAL_LIKENESS * (document_counts - 1).clip(0))
+        )  # their sum's length
+        self.sum_weights = np.column_stack([of_documents, np.full(len(of_documents), GUESSES_WEIGHT)]).astype("f4")
+        squares, products = (
+            np.column_stack([arrays[f"{kind}_{part}"] for kind in ("documents", "guesses")])
+            for part in ("squares", "products")
+        )
+        self.sum_lengths = np.sqrt(1 + self.sum_weights * (2 * products + self.sum_weights * squares))
         n_right, n_tried = arrays["name_record"]
         failing = (USUAL_NAME_PRECISION * n_tried - n_right) / (n_tried + PRIOR_DOCUMENTS) * 2
         self.conditions = Conditions(
             breadth=float(n_used / (n_used + 4 * PRIOR_DOCUMENTS)),
             recurrence=float(document_counts[document_counts > 1].sum() / (n_labels + PRIOR_DOCUMENTS)),
             names_failing=max(LEAST_FAILING, float(failing)),
+            synonymy=float(np.mean(self.n_names > 1)),
         )
 
     @classmethod
@@ -257,7 +281,11 @@ class Profiles(Source):
         is_likely = ~taxonomy.is_deprecated & ~(has_children & (name_counts(first_names, kinds) <= 1))
         guessed = guessed_postings(short_rows(examples, unlabelled, idf), of_names, is_likely)
         arrays: Arrays = {"idf": idf, "first_names": first_names, "kinds": kinds, "has_children": has_children}
-        arrays |= flattened("spelled", names) | flattened("names", of_names) | flattened("guesses", guessed)
+        arrays |= (
+            flattened("spelled", names)
+            | flattened("names", of_names)
+            | profile_arrays("guesses", guessed, of_names, len(has_children))
+        )
         return cls.refit(arrays, unlabelled[:0], examples)
 
     @classmethod
@@ -273,7 +301,11 @@ class Profiles(Source):
         propose_profiles(of_names, rows, ~examples.taxonomy.is_deprecated, zeros, best)
         tried = sliced(labels, 0, n_tried)
         record = np.array([np.count_nonzero(best.nodes[owners_of(tried.offsets), 0] == tried.items), n_tried])
-        return arrays | {"name_record": record} | flattened("documents", postings_of(rows, members, len(idf)))
+        return (
+            arrays
+            | {"name_record": record}
+            | profile_arrays("documents", postings_of(rows, members, len(idf)), of_names, n_categories)
+        )
 
     def rows_in(self, batch: Queries) -> Rows:
         texts = spellings_of(batch.texts or Strings.blank(len(batch.merged.counts)))
@@ -293,7 +325,7 @@ class Profiles(Source):
         return SourceFindings(side_by_side(proposed), describe)
 
     def cosines(self, rows: Rows, candidates: Lists, zeros: Zeros) -> F32Matrix:
-        """Return a row for each candidate, with a column for each of `COSINES`."""
+        """Return a row for each candidate, with a column for each of `COSINES` and `SUMS`."""
         of_profiles = np.zeros((len(N_OF_KIND), len(candidates.items)), np.float32)
         for postings, out in zip(self.postings.values(), of_profiles, strict=True):
             if len(postings.values):
@@ -304,7 +336,8 @@ class Profiles(Source):
         compare_names(
             self.names, self.first_names, self.kinds, self.idf, rows, candidates, counts, dense, *room, of_names
         )
-        return np.hstack([of_profiles.T, of_names])
+        sums = of_profiles[:1].T + of_profiles[1:].T * self.sum_weights[candidates.items]
+        return np.hstack([of_profiles.T, of_names, sums / self.sum_lengths[candidates.items]])
 
     def inputs_of(self, candidates: Lists, cosines: F32Matrix) -> F32Matrix:
         sizes, categories = np.diff(candidates.offsets), candidates.items

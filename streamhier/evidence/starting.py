@@ -23,11 +23,12 @@ WIDEST_LOGIT = 16.0
 
 
 class Conditions(NamedTuple):
-    """What a model's documents show of its task. All are 0 without any."""
+    """What a model's documents show of its task, which is 0 without any; and what its vocabulary does."""
 
     breadth: float  # nears 1 as they have more distinct labels
     recurrence: float  # the share of their labels that occur more than once
     names_failing: float  # how much less often than usual their nearest names are right
+    synonymy: float  # the share of the categories that have several names
 
 
 def shipped_weights(sources: Collection[str]) -> dict[str, list[float]]:
