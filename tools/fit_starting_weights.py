@@ -35,6 +35,7 @@ WEIGHED = re.compile(
     r"profiles\..*|trees\.(score|last_edge)|embeddings\.(name_.*|centroid_.*|votes)"
     r"|names\.(coverage|head_coverage|weakest_word|is_exact|is_phrase|earliness|parent|wider_match|closer_match)"
 )
+PLAIN = "profiles.nearest", "profiles.names", "profiles.has_children", "profiles.is_heading"
 ALTERNATIVES, LITERAL = re.compile(r' ; skos:altLabel ((?:"[^"\\]*"@\w+(?:, )?)+)(?= [;.])'), re.compile(r'"[^"]*"@\w+')
 BROADER, GROUP = re.compile(r"skos:broader <([^>]*)>"), re.compile(r'<(esco:C\d{4})>.*?skos:prefLabel "([^"]*)"')
 
@@ -146,6 +147,19 @@ def fitted(gathered: list[Episode], towards: Table) -> Table:
     return {NONE: (found[-1] + means @ found[:-1]).tolist()} | dict(zip(names, found[:-1].tolist(), strict=True))
 
 
+def hedged(table: Table, gathered: list[Episode]) -> Table:
+    """Move the weights for vocabularies with many names half way to those of a plain rule.
+
+    Their texts here are names of the same vocabulary, which resemble each other more than a user's texts resemble
+    them. So much that the full rule learns from them may not hold, where the nearest name and the centroid do.
+    """
+    rich = [one for one in gathered if one.conditions[-1] > 0.5 and not one.conditions[1:-1].any()]
+    columns, usual = [rich[0].names.index(name) for name in PLAIN], np.mean([one.conditions for one in rich], axis=0)
+    plain = fitted([one._replace(names=list(PLAIN), inputs=one.inputs[:, columns]) for one in rich], {})
+    shifts = {name: (usual @ plain.get(name, 0 * usual) - usual @ row) / 2 / usual[-1] for name, row in table.items()}
+    return {name: [*row[:-1], row[-1] + shifts[name]] for name, row in table.items()}
+
+
 def write_weights(tables: dict[str, Table]) -> None:
     lines = [
         "# The starting rule's weights, made by tools/fit_starting_weights.py. Each input has its weight without",
@@ -160,7 +174,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    without = fitted(list(episodes(data, None)), {})
+    gathered = list(episodes(data, None))
+    without = hedged(fitted(gathered, {}), gathered)
     write_weights({"without_encoder": without, "with_encoder": fitted(list(episodes(data, ENCODER)), without)})
 
 
