@@ -34,7 +34,8 @@ def character_kinds(n_characters: int) -> U8:
     """The kind of each of the first characters. The last entry stands for all later ones."""
     categories = map(unicodedata.category, map(chr, range(min(n_characters, 0x20000))))
     kinds = np.zeros(n_characters, np.uint8)
-    kinds[:0x20000] = [INVISIBLE if name == "Cf" else KIND_OF_CATEGORY.get(name[0], GAP) for name in categories]
+    kind_of = cache(lambda name: INVISIBLE if name == "Cf" else KIND_OF_CATEGORY.get(name[0], GAP))
+    kinds[:0x20000] = np.frombuffer(bytes(map(kind_of, categories)), np.uint8)
     for first, last in SPACELESS_SCRIPTS:
         script = kinds[first : last + 1]
         script[script == LETTER] = SPACELESS

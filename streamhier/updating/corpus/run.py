@@ -85,7 +85,7 @@ class CorpusUpdate:
             reader = LabelReader(self.categories.categories, None, target.progress)
             rows = (row._replace(labels=reader.ids_of(row.labels)) for row in self.reviewed)
             run_pieces(
-                text_pieces(rows, tokeniser, PIECE_BYTES, False),
+                text_pieces(rows, tokeniser, PIECE_BYTES),
                 parse_and_hash,
                 self.incoming.add,
                 target.n_threads,

@@ -15,7 +15,7 @@ from streamhier.updating.model.forest import EditedForest, sums_under
 # Sizes count a document once for each of its labels under the node.
 NOTICED_SHARE = 0.001  # of a node. From such a change on it is solved anew, the smallest first, as far as this allows:
 FREE_NONZEROS = 30_000_000  # summed over those tasks; a second or two of one core
-READING_SHARE = 0.25  # of the corpus's non-zeros, which count against that if nothing else has the corpus read
+READING_SHARE = 0.5  # of the corpus's non-zeros, which count against that if nothing else has the corpus read
 STALE_SHARE = 0.2  # of a node, that may come or go before it is solved anew
 LOST_SHARE = 0.2  # of one child: adjusting cannot take a document back, so such a loss has its task solved anew
 

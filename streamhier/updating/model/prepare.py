@@ -1,5 +1,6 @@
 """Everything that comes before an update solves: the new forest, what becomes of each task, and the plan."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,15 +76,13 @@ def prepare_update(
 ) -> tuple[Context, TaskChanges, Arrivals]:
     """Return the context whose plan has the tasks to solve anew, what becomes of every task, and the new documents."""
     old, before = replace(read_model(store), evidence={}), History.read(store.group)
-    roles, rows = Roles.for_update(corpus, old.settings), extended_rows(corpus, store, old)
-    labelled = LabelDocuments(corpus, roles.is_trained, scratch)
-    new, arrivals = forest_for_labels(old, before.node_keys, rows, labelled)
-
-    index, counts = (
-        ForestIndex(new.forest, labelled, rejections_by_node(new.forest, labelled)),
-        labelled.document_counts(),
-    )
-    digests = document_digests(corpus, new.forest, labelled, index.rejections)
+    with ThreadPoolExecutor(1) as threads:
+        extending, roles = threads.submit(extended_rows, corpus, store, old), Roles.for_update(corpus, old.settings)
+        labelled, rows = LabelDocuments(corpus, roles.is_trained, scratch), extending.result()
+        new, arrivals = forest_for_labels(old, before.node_keys, rows, labelled)
+        rejections, counts = rejections_by_node(new.forest, labelled), labelled.document_counts()
+        digesting = threads.submit(document_digests, corpus, new.forest, labelled, rejections)
+        index, digests = ForestIndex(new.forest, labelled, rejections), digesting.result()
     can_adjust = sum(adjusting_bytes(rows, arrivals, budget, store)) <= budget.working_bytes
     changes = task_changes(
         old,
