@@ -1,7 +1,6 @@
 """The sentence encoder, with the real all-MiniLM-L6-v2: its vectors, its evidence, and every command that uses it."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -25,9 +24,9 @@ from streamhier.prediction.predictor import Predictor
 from streamhier.sparse import Lists, Strings
 from streamhier.store.corpus import Corpus, CorpusReader
 from streamhier.store.model_facts import ModelStore
-from tests.helpers.basics import PROGRAM, ROOT, read_jsonl, run_cli, write
+from tests.helpers.basics import ROOT, read_jsonl, run_cli, write
 from tests.helpers.encoders import EXAMPLES, NAME, TEXTS, THINGS, UNSEEN, cosine, linked, opened
-from tools.measure import measure
+from tests.helpers.limits import peak_and_least_limit
 
 
 @pytest.fixture(scope="module")
@@ -282,9 +281,5 @@ def test_every_command_stays_under_the_least_limit_that_it_takes(files, tmp_path
     write(tmp_path / "new.jsonl", json.dumps({"text": "a ripe fig " * 300, "labels": ["Fruit"]}))
     ingest = "ingest", "train.jsonl", "--embedding", NAME, "--embedding-mode", mode
     for command in ingest, ("train",), ("predict", "new.jsonl"), ("update", "new.jsonl"):
-        limit = 400
-        while (run := measure([*PROGRAM, *command, "--mem-limit", f"{limit}M"], tmp_path)).returncode:
-            asked = int(re.search(r"--mem-limit (\d+)M", run.stderr)[1])
-            assert asked > limit
-            limit = asked
-        assert run.peak_bytes <= limit * 10**6 <= 650 * 10**6
+        peak, limit = peak_and_least_limit(command, tmp_path)
+        assert peak <= limit <= 650 * 10**6

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.basics import PROGRAM, read_jsonl, write
+from tests.helpers.limits import peak_and_least_limit
 from tools.measure import measure
 
 LIMIT = 400_000_000
@@ -67,3 +68,16 @@ def test_the_peak_is_under_the_projection_and_that_under_the_limit(shape, tmp_pa
     run("predict", "test.txt")
     best = [row["labels"][0] for row in read_jsonl(tmp_path / "predictions.jsonl")]
     assert np.mean([line.startswith(f"{label} ") for line, label in zip(sample, best, strict=True)]) > 0.8
+
+
+def test_raw_text_is_trained_calibrated_and_updated_under_the_least_limit(tmp_path):
+    random = np.random.default_rng(0)
+    words = random.integers(97, 123, (60_000, 8), np.uint8).view("S8")[:, 0].astype(str)
+    for name, n_documents in {"train": 25_000, "later": 6000, "new": 2000}.items():
+        labels, others = random.integers(3000, size=n_documents), 60_000 * random.random((n_documents, 14)) ** 3
+        texts = (" ".join(row) for row in words[np.column_stack([59_999 - labels, others.astype(int)])])
+        lines = (f"{text},{words[-1 - label]}\n" for text, label in zip(texts, labels, strict=True))
+        write(tmp_path / f"{name}.csv", "text,labels\n" + "".join(lines))
+    for command in "ingest train.csv", "train --preset best", "calibrate later.csv", "update new.csv":
+        peak, limit = peak_and_least_limit(command.split(), tmp_path)
+        assert peak <= limit <= 500 * 10**6, command

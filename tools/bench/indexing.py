@@ -49,6 +49,7 @@ EVIDENCE = {
     "default": System("and names: `default`"),
     "neighbours": System("and neighbours", "neighbours=true"),
     "relatives": System("and related labels", "neighbours=true\nrelatives=true"),
+    "vectors": System("and word vectors", "neighbours=true\nrelatives=true\nword_vectors=true\nfolds=5"),
     "best": System("and centroids and two more trees: `best`", "preset='best'"),
 }
 PARTS = {"presets": PRESETS, "evidence": EVIDENCE}
