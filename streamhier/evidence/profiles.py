@@ -85,6 +85,7 @@ TEXT_GRAMS = 256  # of a text, that count towards a profile
 DEFINITION = HIDDEN + 1  # the kind of name that it counts as
 PARENT_WEIGHT, GRANDPARENT_WEIGHT = 0.3, 0.15  # beside all of a category's names
 N_ROUNDS, N_GUESSES = 4, 60  # of guessing the unlabelled texts' categories; the texts that a category takes
+MOST_MULTIPLIED = 0.5  # a cosine in a product with a negative weight, which must not outweigh a close match
 USUAL_LIKENESS = 0.2  # the cosine between two documents of a category
 GUESS_SLACK = 1.0  # keeps the profile of a few guesses short
 MOST_TRIED, USUAL_NAME_PRECISION = 300, 0.35  # documents on which the names are tried; what is expected before
@@ -344,9 +345,10 @@ class Profiles(Source):
         best = np.repeat(np.maximum.reduceat(cosines, candidates.offsets[:-1][sizes > 0]), sizes[sizes > 0], axis=0)
         has_children, n_names = self.has_children[categories], self.n_names[categories]
         counts = self.document_counts[categories]
-        of_names, of_documents, of_guesses = 3 * cosines[:, : len(N_OF_KIND)].T
+        of_names, of_documents, of_guesses = 3 * cosines[:, : len(N_OF_KIND)].clip(max=MOST_MULTIPLIED).T
         others = (
-            of_documents**2, of_names**2, of_names * of_documents, of_guesses**2, 3 * of_guesses * best[:, 0],
+            of_documents**2, 9 * cosines[:, 0] ** 2, of_names * of_documents, of_guesses**2,
+            9 * cosines[:, 2] * best[:, 0],
             cosines[:, len(N_OF_KIND) + NEAREST] >= EXACT, np.log(n_names.clip(1)), has_children,
             has_children & (n_names <= 1), has_children * self.inner_rarity, counts > 0, np.log1p(counts),
             np.log1p(counts / self.unseen),

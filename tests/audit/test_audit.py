@@ -24,6 +24,7 @@ from streamhier.service.upload import read_upload
 from streamhier.sparse import Lists, Rows, offsets_of
 from streamhier.store.corpus import Corpus
 from streamhier.store.location import Location
+from streamhier.training import run as training
 from tests.helpers.basics import read_jsonl, write
 from tests.helpers.corpora import context_of, random_corpus
 
@@ -101,14 +102,14 @@ def test_a_missing_label_is_suggested_and_none_doubted(tmp_path):
 
 
 def test_it_resumes_where_it_stopped_and_threads_change_nothing(folder, monkeypatch):
-    solved, train_job, fold_doubts = [], folds.train_job, run.fold_doubts
+    solved, train_job, fold_doubts = [], training.train_job, run.fold_doubts
 
     def stop_in_second_fold(*arguments):
         if len(solved) == 2:
             raise KeyboardInterrupt
         return fold_doubts(*arguments)
 
-    monkeypatch.setattr(folds, "train_job", lambda *arguments: solved.append(train_job(*arguments)))
+    monkeypatch.setattr(training, "train_job", lambda *arguments: solved.append(train_job(*arguments)))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(run, "fold_doubts", stop_in_second_fold)
         streamhier.audit(out="again.jsonl", threads=1)

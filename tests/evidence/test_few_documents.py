@@ -121,3 +121,12 @@ def test_the_guide_leads_to_a_better_model(tmp_path):
     printed = "".join(run_cli(*shlex.split(command), cwd=folder).stdout for command in commands)
     first, second = map(float, re.findall(r"P@1 +(\S+)", printed))
     assert 0.3 < first < second
+
+
+@pytest.mark.parametrize("n_copies", [1, 3, 20, 300])
+@pytest.mark.parametrize("labels", [["first", "tools"], ["plum jam", "saws"], ["saws", "plums"]])
+def test_a_copy_of_a_categorys_documents_gets_that_category(tmp_path, n_copies, labels):
+    stores, texts = (tmp_path / "corpus.zarr", tmp_path / "model.zarr"), ["ripe damson", "steel blade"]
+    streamhier.ingest_data(texts * n_copies, labels * n_copies, corpus=stores[0])
+    streamhier.train(*stores)
+    assert [one.labels[0] for one in streamhier.load_model(stores[1]).predict(texts)] == labels

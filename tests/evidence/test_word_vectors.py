@@ -69,13 +69,15 @@ def word(chance):
 
 @pytest.fixture(scope="module")
 def translated(tmp_path_factory):
-    """Texts that name two things in one language, and labels that name the pair in another. One pair has no text."""
+    """Labels that name a pair of things in a language that few of the texts have. One pair has no text."""
     chance, folder = random.Random(0), tmp_path_factory.mktemp("translated")
     ours, theirs = ([word(chance) for _ in range(12)] for _ in range(2))
     names = {f"p{a}-{b}": f"{theirs[a]} {theirs[b]}" for a in range(6) for b in range(6, 12)}
     pairs = [(a, b) for a in range(6) for b in range(6, 12) if (a, b) != (2, 9)] * 30
-    texts = [f"{ours[a]} {ours[b]} {word(chance)}" for a, b in pairs]
-    streamhier.ingest_data(texts, [f"p{a}-{b}" for a, b in pairs], corpus=folder / "corpus.zarr", names=names)
+    languages = chance.choices([ours, theirs], [9, 1], k=len(pairs))
+    texts = [f"{words[a]} {words[b]} {word(chance)}" for words, (a, b) in zip(languages, pairs, strict=True)]
+    labels, edges = [f"p{a}-{b}" for a, b in pairs], [("all", label) for label in names]
+    streamhier.ingest_data(texts, labels, edges, folder / "corpus.zarr", names=names)
     return folder, f"{ours[2]} {ours[9]}"
 
 
@@ -90,18 +92,18 @@ def test_words_are_tied_to_names_in_another_language_on_any_threads_and_after_an
         digests.add(GroupReader(stores[1]).digest)
     assert len(digests) == 1
 
-    def nearest_names():
+    def nearest_name():
         labeller = streamhier.load_model(stores[1])._labeller
         documents = labeller.space.documents_of([text])
         batch = labeller.ranker_for(Selection()).descend(labeller.rows_of(documents), documents.texts)
         source = labeller.evidence.sources["word_vectors"]
         _, second = source.sums_of(batch.rows)
         cosines = source.of_names.vectors @ second.vectors[0].astype(int) * source.of_names.scales
-        return [labeller.taxonomy.ids[one] for one in np.argsort(-cosines)[:11]]  # so many have one of the two words
+        return labeller.taxonomy.ids[int(np.argmax(cosines))]
 
-    assert all(one.startswith("p2-") or one.endswith("-9") for one in nearest_names()[:6]) and "p2-9" in nearest_names()
+    assert nearest_name() == "p2-9"
     assert not streamhier.update_data([f"{text} too"], ["p2-9"], *stores).was_trained_in_full
-    assert all(one.startswith("p2-") or one.endswith("-9") for one in nearest_names()[:6]) and "p2-9" in nearest_names()
+    assert nearest_name() == "p2-9"
 
 
 def test_a_tight_limit_holds_fewer_documents_out_and_then_drops_the_vectors(translated):

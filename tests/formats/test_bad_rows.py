@@ -81,11 +81,17 @@ def test_a_bad_row_costs_one_row(tmp_path, monkeypatch, name, step):
     assert f"{name}, line " in refusal(read, [path], tokeniser)
 
 
+def ids_and_numbers(paths, tokeniser, on_bad_row):
+    with DocumentFiles(paths, Reading(), WARNINGS_ONLY, on_bad_row=on_bad_row) as files:
+        batches = [piece.parse() for piece in files.pieces(tokeniser, piece_bytes=900)]
+    return [(one.documents.ids[at], number) for one in batches for at, number in enumerate(one.row_numbers)]
+
+
 def test_own_ids_stay_and_the_first_row_may_be_bad(tmp_path):
     path, bad = saved(tmp_path, '{"\n{"id": "k", "text": "a"}\n{"text": "b"}\n', "a.jsonl"), []
-    assert [row[:2] for row in read([path], TEXT, bad.append)] == [("k", 2), ("3", 3)]
+    assert ids_and_numbers([path], TEXT, bad.append) == [("k", 2), ("", 3)]
     path = saved(tmp_path, "Id,Data\n7 0 1:1\n8,0 1:1\n")
-    assert [row[:2] for row in read([path], None, bad.append)] == [("8", 2)]
+    assert ids_and_numbers([path], None, bad.append) == [("8", 2)]
     assert [one.line for one in bad] == [1, 2]
 
 
@@ -95,7 +101,7 @@ def test_a_bad_document_of_a_folder_or_of_parquet(tmp_path):
     saved(folder, b"caf\xe9", "1.txt"), saved(folder, "tea", "2.txt")
     parquet.write_table(arrow.table({"text": [b"\xe9", b"tea"]}), path := str(tmp_path / "a.parquet"))
     bad = []
-    assert [row[:2] for row in read([str(folder), path], TEXT, bad.append)] == [("2", 2), ("4", 4)]
+    assert ids_and_numbers([str(folder), path], TEXT, bad.append) == [("2", 2), ("", 4)]
     assert [(one.line, one.raw) for one in bad] == [(None, None), (1, None)] and "1.txt" in bad[0].cause
 
 

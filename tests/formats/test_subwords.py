@@ -98,7 +98,8 @@ def test_the_end_of_a_book_counts(tmp_path):
     topics = {"sea": "herring trawler harbour", "farm": "barley tractor meadow"}
     random = np.random.default_rng(0)
     labels = list(topics) * 30
-    texts = [" ".join([*random.choice(words, 4), random.choice(topics[label].split())]) for label in labels]
+    others = np.repeat(random.choice(words, (30, 4)), 2, axis=0)  # so that the filler speaks for neither label
+    texts = [" ".join([*own, random.choice(topics[label].split())]) for own, label in zip(others, labels, strict=True)]
     streamhier.ingest_data(texts, labels, corpus=tmp_path / "corpus.zarr")
     streamhier.train(tmp_path / "corpus.zarr", tmp_path / "model.zarr")
     filler = " ".join(random.choice(words, 20_000))

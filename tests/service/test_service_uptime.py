@@ -98,7 +98,7 @@ def test_no_request_fails_while_the_model_is_replaced_and_damaged(tmp_path, name
 
 def test_under_a_tight_limit_the_old_model_goes_first_and_comes_back_if_the_new_one_fails(tmp_path, monkeypatch):
     store = train_for(tmp_path, "first", "model.zarr")
-    monkeypatch.setattr(budget, "WEIGHT_BYTES", 1 << 40)  # so that the weights stay on the disk
+    monkeypatch.setattr(budget, "loaded_bytes", lambda _: 1 << 40)  # so that the weights stay on the disk
     served = projects.Projects([str(store)], Limit(500_000_000), 1, None, None, WARNINGS_ONLY)
     served.budget = replace(served.budget, model_room_bytes=served.projected_bytes * 3 // 2)
     project, load, held_while_loading = served["model"], served.load, []

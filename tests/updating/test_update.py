@@ -198,12 +198,12 @@ def test_untouched_segments_stay_where_they_are_and_the_stores_stop_growing(grow
     monkeypatch.setattr(plan, "JOB_COSTS", (30_000, 30_000))
     corpus, model = made_from_old(growing, tmp_path / "c.zarr", tmp_path / "m.zarr")
     before, sizes = predicted(model, growing / "test.txt", top_k=1), []
-    for number in range(6):
+    for number in range(18):
         streamhier.update(write(tmp_path / "one.txt", f"100 {50_000 + number}:1\n"), corpus, model)
         sizes.append(GroupReader(model).location.size_bytes())
     weights = [record.path for name, record in GroupReader(model).records.items() if name.startswith("weights/")]
     assert sum(path.startswith("generations/1/") for path in weights) > len(weights) / 2
-    assert sizes[-1] < 1.02 * sizes[1]
+    assert max(sizes[12:]) < 1.02 * max(sizes[:12])  # patches grow, until their segments are written in full
     after = predicted(model, growing / "test.txt", top_k=1)
     assert np.mean([old["labels"] == new["labels"] for old, new in zip(before, after, strict=True)]) > 0.99
 
