@@ -74,15 +74,27 @@ class Gathering:
             n_unknown = int(np.count_nonzero(np.diff(rows.offsets) == 0))
             self.entries.append(Waiting(len(part), part.ids, own_numbers, n_unknown))
 
+    def add_pieces(self) -> int:
+        """Let the pieces of a few long texts share the search, and return their number."""
+        predictor, held = self.predictor, self.held_bytes
+        spare = predictor.budget.gathering_bytes - held - max(held, self.ranking_bytes)
+        if not (pieces := predictor.long_texts and predictor.long_texts.all_pieces(self.texts, spare)):
+            return 0
+        assert pieces.texts
+        self.rows.append(predictor.rows_of(pieces))
+        self.texts.append(pieces.texts)
+        return len(pieces)
+
     def ranked(self) -> Iterator[Labelled | ShardEnd]:
         """Yield all that waits, and begin anew."""
         entries, self.entries, start = self.entries, [], 0
         if self.rows:
+            n_pieces = self.add_pieces()
             rows, texts, n_parts = joined(self.rows), Strings.joined(self.texts) if self.texts else None, len(self.rows)
             self.rows, self.texts, self.held_bytes, self.ranking_bytes = [], [], 0, 0
             if n_parts > 1:
                 trim_heap()
-            ranking = self.predictor.label_rows(rows, texts, self.selection)
+            ranking = self.predictor.label_rows(rows, texts, self.selection, n_pieces)
             del rows, texts
         for entry in entries:
             if isinstance(entry, ShardEnd):

@@ -29,7 +29,7 @@ OPEN_NODE_BYTES = 32  # a node that a document keeps open, and its visit
 LEAF_BYTES = 28  # a leaf that one tree found, and its copy among all trees'
 RANKED_BYTES, LABEL_BYTES = 16, 80  # a label as it is ranked, and on its way through the cuts
 DOCUMENT_BYTES = 64  # its counts and offsets
-TABLE_ROW_BYTES = 64  # one feature's unpacked weights
+TABLE_ROW_BYTES = 68  # one feature's number and unpacked weights
 TABLE_ROWS = 1 << 18  # at most. A larger task is unpacked for some of its documents at a time
 CHUNKS_BYTES = 6 * MB  # of weights, on their way from the store
 

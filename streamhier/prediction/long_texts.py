@@ -13,7 +13,7 @@ from streamhier.evidence.sources import sources_named
 from streamhier.features.space import FeatureSpace
 from streamhier.prediction.ranker import Ranker
 from streamhier.prediction.verdicts import overruled, verdicts_on
-from streamhier.sparse import Ranking, Strings, joined, offsets_of, owners_of, sliced, spans_within
+from streamhier.sparse import I64, Documents, Ranking, Strings, joined, offsets_of, owners_of, sliced, spans_within
 from streamhier.store.model_facts import ModelFacts
 
 SHORTEST_LONG, LONG_FACTOR = 2500, 6  # a long text has that many bytes, and that many times a training document's
@@ -74,28 +74,39 @@ class LongTexts:
 
     def pieces(self, text: str) -> list[str]:
         start = text[: 2 * self.piece_length * self.most_pieces]  # half of it may be white space
-        return list(islice(pieces_of(start, self.piece_length), self.most_pieces))
+        return list(islice(pieces_of(start, self.piece_length), self.most_pieces)) or [""]
+
+    def long_among(self, texts: Strings) -> tuple[I64, I64]:
+        """Return the places of the long texts, and about how many bytes their pieces have."""
+        sizes = np.diff(texts.offsets)
+        long = np.flatnonzero(sizes >= self.least_bytes)
+        return long, sizes[long].clip(max=self.piece_length * self.most_pieces)
+
+    def all_pieces(self, parts: list[Strings], spare_bytes: int) -> Documents | None:
+        """Return the pieces of all long texts, if there is room to search them together with the texts."""
+        found = [self.long_among(texts) for texts in parts]
+        if not 0 < sum(sizes.sum() for _, sizes in found) <= min(self.search_bytes, spare_bytes // SEARCH_SHARE):
+            return None
+        long = (texts[place] for texts, (places, _) in zip(parts, found, strict=True) for place in places.tolist())
+        return self.space.documents_of([piece for text in long for piece in self.pieces(text)])
 
     def reranked(self, ranking: Ranking, texts: Strings | None, ranker: Ranker) -> Ranking:
-        """Return the ranking of these whole texts, with the long ones ranked anew."""
+        """Return the ranking of these whole texts, with the long ones ranked anew. That of `all_pieces` may follow."""
         if texts is None or len(texts.data) < self.least_bytes:
             return ranking
-        sizes = np.diff(texts.offsets)
-        long = np.flatnonzero((sizes >= self.least_bytes) & (np.diff(ranking.offsets) > 0))
-        parts, n_done, verdicts = [], 0, ranker.model.verdicts
-        for start, stop in spans_within(
-            offsets_of(sizes[long].clip(max=self.piece_length * self.most_pieces)), self.search_bytes
-        ):
+        (long, sizes), parts, n_done, verdicts = self.long_among(texts), [], 0, ranker.model.verdicts
+        for start, stop in spans_within(offsets_of(sizes), self.search_bytes):
             places = long[start:stop].tolist()
-            pieces = [self.pieces(texts[place]) or [""] for place in places]
-            documents, first = self.space.documents_of([piece for own in pieces for piece in own]), 0
-            found = ranker.rank(self.space.rows_of(documents), documents.texts)
+            pieces, found, first = [self.pieces(texts[place]) for place in places], ranking, len(texts)
+            if first == len(ranking.offsets) - 1:
+                documents = self.space.documents_of([piece for own in pieces for piece in own])
+                found, first = ranker.rank(self.space.rows_of(documents), documents.texts), 0
             for place, own in zip(places, pieces, strict=True):
                 weights = 1 / (1 + np.arange(len(own)) * self.piece_length / HALF_WEIGHT_AT)
                 whole, of_pieces = sliced(ranking, place, place + 1), sliced(found, first, first + len(own))
-                new = combined(whole, of_pieces, weights, ranker.n_labels)
+                new = combined(whole, of_pieces, weights, ranker.n_labels) if len(whole.scores) else whole
                 if verdicts:
                     new = overruled(new, verdicts_on(verdicts, texts.sliced(place, place + 1)), ranker.is_allowed)
                 parts += [sliced(ranking, n_done, place), new]
                 n_done, first = place + 1, first + len(own)
-        return joined([*parts, sliced(ranking, n_done, len(sizes))]) if parts else ranking
+        return joined([*parts, sliced(ranking, n_done, len(texts))]) if parts else ranking

@@ -69,10 +69,12 @@ class Predictor:
         ranking = self.long_texts.reranked(ranking, texts, ranker) if self.long_texts else ranking
         return corrected(ranking, selection, self.model)
 
-    def label_rows(self, rows: Rows, texts: Strings | None, selection: Selection) -> Ranking:
-        """`label` for rows in the model's feature space, all in one search."""
+    def label_rows(self, rows: Rows, texts: Strings | None, selection: Selection, n_pieces: int = 0) -> Ranking:
+        """`label` for rows in the model's feature space, all in one search. The last may be the long texts' pieces."""
         model, cut, ranker = self.model, Cut.of(selection, self.model), self.ranker_for(selection)
-        ranking = self.adjusted(ranker.rank(rows, texts), texts, ranker, selection)
+        ranking = ranker.rank(rows, texts)
+        texts = texts.sliced(0, len(texts) - n_pieces) if texts and n_pieces else texts
+        ranking = self.adjusted(ranking, texts, ranker, selection)
         if selection.back_off:
             ranking = self.broadener.deepest(ranking, cut.threshold)
             if model.verdicts and texts:  # those on broader categories

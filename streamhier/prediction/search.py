@@ -94,8 +94,10 @@ class Searcher:
         largest_task = int(np.diff(graph.offsets).max(initial=0))
         weights = loaded or LoadedWeights.empty(max(WINDOW_WEIGHTS, largest_task))
         row_of, table = np.zeros(len(model.idf) + 1, np.int32), lane_matrix(table_rows(len(model.idf), largest_task))
-        marks = np.zeros(len(row_of) // 64 + 1, np.uint64)
-        self.window = Window(0, len(graph.steps), weights.keys, weights.values, row_of, marks, table, lane_matrix(1))
+        marks, feature_of = np.zeros(len(row_of) // 64 + 1, np.uint64), np.zeros(len(table), np.int32)
+        self.window = Window(
+            0, len(graph.steps), weights.keys, weights.values, row_of, marks, table, feature_of, lane_matrix(1)
+        )
         self.reader = WeightReader(model)
         self.page_offsets = np.zeros(0 if self.is_loaded else len(graph.offsets), np.int64)
 

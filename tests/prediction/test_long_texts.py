@@ -1,9 +1,13 @@
 """Texts that are far longer than those which the model learned from."""
 
+import json
+
 import pytest
 
 import streamhier
 from streamhier.prediction.long_texts import pieces_of
+from streamhier.prediction.ranker import Ranker
+from tests.helpers.basics import read_jsonl, write
 from tests.helpers.serving import TUTORIAL, train_on, tutorial_texts
 
 TENTS = "Outdoors > Camping > Tents"
@@ -37,3 +41,15 @@ def test_a_long_text_is_ranked_alike_in_any_batch_and_leaves_short_ones_as_they_
     assert [(one.label, one.score) for one in model.explain(report, top_k=5)] == list(
         zip(found[1].labels, found[1].scores, strict=True)
     )
+
+
+def test_the_pieces_of_a_few_long_texts_share_their_files_search(path, tmp_path, monkeypatch):
+    short, searches, rank = tutorial_texts(), [], Ranker.rank
+    texts = [short[0], " ".join(short * 3), short[1], " " * 3000, " ".join(short[::-1] * 3)]
+    expected = streamhier.load_model(path).predict(texts, top_k=3)
+    monkeypatch.setattr(Ranker, "rank", lambda *given: searches.append(len(given[2])) or rank(*given))
+    shard = write(tmp_path / "texts.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in texts))
+    streamhier.predict(shard, path, out=tmp_path / "out.jsonl", top_k=3, threads=1)
+    assert len(searches) == 1 and searches[0] > 50
+    for row, one in zip(read_jsonl(tmp_path / "out.jsonl"), expected, strict=True):
+        assert row["labels"] == one.labels and row["scores"] == pytest.approx(one.scores, abs=1e-4)

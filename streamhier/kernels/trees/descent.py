@@ -13,6 +13,7 @@ from streamhier.kernels.basics.simd import above, load, lowest_bit, prefetch, sp
 from streamhier.kernels.jit import helper, kernel
 from streamhier.kernels.trees.unpacking import (
     CACHED_ROWS,
+    MARKED,
     PACKED,
     Visits,
     Window,
@@ -22,6 +23,7 @@ from streamhier.kernels.trees.unpacking import (
     prefetch_weights,
     sum_packed,
     sum_unpacked,
+    unmark,
     unpack_for,
 )
 from streamhier.sparse import F32, I32, I64, LANES, U16, Bools, F32Matrix, I32Matrix, Lists, Rows
@@ -216,7 +218,7 @@ def expand(
             document = visits.documents[keys[high] & 0xFFFFFFFF]
             n_nonzeros, high = n_nonzeros + rows.offsets[document + 1] - rows.offsets[document], high + 1
         first_edge, stop_edge = graph.children.offsets[node], graph.children.offsets[node + 1]
-        stop_task = first_task + (stop_edge - first_edge + LANES - 1) // LANES
+        stop_task, are_marked = first_task + (stop_edge - first_edge + LANES - 1) // LANES, False
         for task in range(max(first_task, window.first_task), min(stop_task, window.stop_task)):
             start, stop = graph.offsets[task] - base, graph.offsets[task + 1] - base
             edge, begun = first_edge + (task - first_task) * LANES, low
@@ -225,7 +227,9 @@ def expand(
             for lane in range(n_edges):
                 inner |= (graph.first_tasks[graph.ends[graph.children.items[edge + lane]]] >= 0) << lane
             while begun < high:
-                form, ended, last_row = unpack_for(rows, visits, begun, high, n_nonzeros, window, start, stop)
+                form, ended, last_row = unpack_for(
+                    rows, visits, begun, high, n_nonzeros, window, start, stop, are_marked
+                )
                 for visit in range(begun, ended):
                     prefetch_visit(rows, visits, visit + 4, ended)
                     if last_row > CACHED_ROWS:
@@ -244,5 +248,11 @@ def expand(
                     if place < len(overrides.keys) and overrides.keys[place] == (task << 32) + document:
                         store(outputs, 0, load(overrides.outputs, place))
                     follow_edges(graph, rule, edge, n_edges, passing, inner, outputs, document, score, opened, found)
-                clear(rows, visits, begun, ended, window, start, stop, form, last_row)
+                clear(window, last_row)
+                if form == MARKED and ended - begun == high - low:
+                    are_marked = True
+                elif form == MARKED:
+                    unmark(rows, visits, begun, ended, n_nonzeros, window)
                 begun = ended
+        if are_marked:
+            unmark(rows, visits, low, high, n_nonzeros, window)

@@ -4,7 +4,17 @@ import numpy as np
 
 from streamhier.kernels.jit import kernel
 from streamhier.kernels.trees.descent import Graph
-from streamhier.kernels.trees.unpacking import PACKED, Visits, Window, clear, sum_packed, sum_unpacked, unpack_for
+from streamhier.kernels.trees.unpacking import (
+    MARKED,
+    PACKED,
+    Visits,
+    Window,
+    clear,
+    sum_packed,
+    sum_unpacked,
+    unmark,
+    unpack_for,
+)
 from streamhier.sparse import F32, I32, Rows
 
 
@@ -21,7 +31,7 @@ def write_edge_outputs(
             n_nonzeros, high = n_nonzeros + rows.offsets[document + 1] - rows.offsets[document], high + 1
         while begun < high and window.first_task <= task < window.stop_task:
             start, stop = graph.offsets[task] - base, graph.offsets[task + 1] - base
-            form, ended, last_row = unpack_for(rows, visits, begun, high, n_nonzeros, window, start, stop)
+            form, ended, last_row = unpack_for(rows, visits, begun, high, n_nonzeros, window, start, stop, False)
             for visit in range(begun, ended):
                 at = keys[visit] & 0xFFFFFFFF
                 if form == PACKED:
@@ -29,5 +39,7 @@ def write_edge_outputs(
                 else:
                     sum_unpacked(rows, visits.documents[at], window, np.float32(bias), window.outputs)
                 outputs[at] = window.outputs[0, lanes[at]] * graph.steps[task]
-            clear(rows, visits, begun, ended, window, start, stop, form, last_row)
+            clear(window, last_row)
+            if form == MARKED:
+                unmark(rows, visits, begun, ended, n_nonzeros, window)
             begun = ended

@@ -16,6 +16,7 @@ from streamhier.sparse import F32, I16, I32, I64, LANES, U32, U64, F32Matrix, Ro
 PACKED, MARKED, WHOLE = range(3)
 CACHED_ROWS = 1 << 13  # of the table. So few need no prefetch
 MANY_WEIGHTS, SEARCHED_WEIGHTS = 2, 60  # for each non-zero of the visits: from there on MARKED, and PACKED, is cheapest
+MARKS_FOR_NONZERO = 6  # words of marks that are zeroed together in the time that one is looked up
 
 
 class Visits(NamedTuple):
@@ -35,6 +36,7 @@ class Window(NamedTuple):
     row_of: I32  # zeros, for each feature and then the constant one
     marks: U64  # zeros, a bit for each of those
     table: F32Matrix  # zeros
+    feature_of: I32  # each row of the table that is in use
     outputs: F32Matrix  # one row
 
 
@@ -79,7 +81,7 @@ def unpack(window: Window, start: int, stop: int) -> int:
     for item in range(np.uint64(start), np.uint64(stop)):
         feature = np.int64(window.keys[item] // np.uint32(LANES))
         row += feature != previous
-        window.row_of[np.uint64(feature)], previous = row, feature
+        window.row_of[np.uint64(feature)], window.feature_of[np.uint64(row)], previous = row, feature, feature
         window.table[np.uint64(row), window.keys[item] % np.uint32(LANES)] = window.values[item]
     return row
 
@@ -115,21 +117,25 @@ def unpack_marked(window: Window, start: int, stop: int) -> int:
         feature = np.uint64(window.keys[item] // np.uint32(LANES))
         if window.marks[feature >> np.uint64(6)] >> (feature & np.uint64(63)) & np.uint64(1):
             row += feature != previous
-            window.row_of[feature], previous = row, feature
+            window.row_of[feature], window.feature_of[np.uint64(row)], previous = row, feature, feature
             window.table[np.uint64(row), window.keys[item] % np.uint32(LANES)] = window.values[item]
     return row
 
 
 @helper
 def unpack_for(
-    rows: Rows, visits: Visits, low: int, high: int, n_nonzeros: int, window: Window, start: int, stop: int
-) -> tuple[int, int, int]:
+    rows: Rows, visits: Visits, low: int, high: int, n_nonzeros: int, window: Window, start: int, stop: int,
+    are_marked: bool,
+) -> tuple[int, int, int]:  # fmt: skip
     """Get a task's weights ready for some visits from `low` on. All the task's visits have `n_nonzeros`.
 
+    `are_marked` says that their features have kept their marks from another task of the node.
     Returns the weights' form, where the visits that it serves end, and the table's last row in use.
     """
     if stop - start >= SEARCHED_WEIGHTS * n_nonzeros:
         return PACKED, high, 0
+    if are_marked:
+        return MARKED, high, unpack_marked(window, start, stop)
     if stop - start < MANY_WEIGHTS * n_nonzeros and min(stop - start, len(window.row_of)) < len(window.table):
         return WHOLE, high, unpack(window, start, stop)
     end = mark_features(rows, visits, low, high, window)
@@ -140,21 +146,23 @@ def unpack_for(
 
 
 @helper
-def clear(
-    rows: Rows, visits: Visits, low: int, high: int, window: Window, start: int, stop: int, form: int, last_row: int
-) -> None:
-    """Undo `unpack_for`."""
-    if form == WHOLE:
-        for item in range(np.uint64(start), np.uint64(stop)):
-            window.row_of[window.keys[item] // np.uint32(LANES)] = 0
-    elif form == MARKED:
-        window.marks[(len(window.row_of) - 1) >> 6] = window.row_of[len(window.row_of) - 1] = 0
-        for visit in range(low, high):
-            document = visits.documents[visits.keys[visit] & 0xFFFFFFFF]
-            for item in range(np.uint64(rows.offsets[document]), np.uint64(rows.offsets[document + 1])):
-                feature = np.uint64(rows.features[item])
-                window.marks[feature >> np.uint64(6)] = window.row_of[feature] = 0
+def unmark(rows: Rows, visits: Visits, low: int, high: int, n_nonzeros: int, window: Window) -> None:
+    if MARKS_FOR_NONZERO * n_nonzeros > len(window.marks):
+        for word in range(len(window.marks)):
+            window.marks[word] = 0
+        return
+    window.marks[(len(window.row_of) - 1) >> 6] = 0
+    for visit in range(low, high):
+        document = visits.documents[visits.keys[visit] & 0xFFFFFFFF]
+        for item in range(np.uint64(rows.offsets[document]), np.uint64(rows.offsets[document + 1])):
+            window.marks[np.uint64(rows.features[item]) >> np.uint64(6)] = 0
+
+
+@helper
+def clear(window: Window, last_row: int) -> None:
+    """Undo `unpack_for`, but for its marks."""
     for row in range(1, last_row + 1):
+        window.row_of[np.uint32(window.feature_of[row])] = 0
         store(window.table, row, splat(0.0))
 
 
