@@ -1,5 +1,6 @@
 """Models of a vocabulary alone, and of few documents."""
 
+import csv
 import json
 import re
 import shlex
@@ -15,7 +16,7 @@ from streamhier.errors import InputError, SettingsError
 from streamhier.evidence.grams import rows_of, spellings_of
 from streamhier.sparse import Strings
 from streamhier.store.corpus import Corpus
-from tests.helpers.basics import run_cli, write
+from tests.helpers.basics import run_cli, shared_data, write
 
 DOCS = Path(__file__).parents[2] / "docs"
 VOCABULARY = """id,parent,name,synonyms,definition
@@ -130,3 +131,25 @@ def test_a_copy_of_a_categorys_documents_gets_that_category(tmp_path, n_copies, 
     streamhier.ingest_data(texts * n_copies, labels * n_copies, corpus=stores[0])
     streamhier.train(*stores)
     assert [one.labels[0] for one in streamhier.load_model(stores[1]).predict(texts)] == labels
+
+
+def test_a_vocabulary_alone_is_served(vocabulary):
+    from tests.helpers.serving import serving
+
+    streamhier.ingest(hierarchy=vocabulary)
+    streamhier.train()
+    with serving(vocabulary.parent) as server, server.client() as http:
+        response = http.post("/v1/projects/model/suggest", data={"text": "gold pendant", "limit": 1})
+    assert [one["label"] for one in response.json()["results"]] == ["Necklaces"]
+
+
+def test_a_leaf_gets_its_own_name_though_other_categories_have_the_documents(vocabulary):
+    taxonomy = shared_data("taxonomies/iab-content-3.1.tsv")
+    rows = [row for row in csv.reader(taxonomy.read_text().splitlines()[2:], delimiter="\t") if row[0]]
+    parents, uses, random = {row[1] for row in rows}, Counter(row[2] for row in rows), np.random.default_rng(0)
+    leaves = random.permutation([(row[2], row[0]) for row in rows if row[0] not in parents and uses[row[2]] == 1])
+    words = random.choice([word for row in rows for word in row[2].split()], (300, 6))
+    pairs = [(" ".join([name, *own]), label) for (name, label), own in zip([*leaves[:30]] * 10, words, strict=True)]
+    streamhier.ingest(documents(Path("train.jsonl"), pairs), taxonomy)
+    streamhier.train()
+    assert np.mean(firsts(leaves[30:, 0].tolist()) == leaves[30:, 1]) >= 0.9
