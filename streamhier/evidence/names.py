@@ -94,6 +94,7 @@ def index_names(taxonomy: Taxonomy) -> Arrays:
 
 class NameMatches(Source):
     name, n_proposed, reads_text, slice_bytes = "names", 24, True, TEXT_GROWTH * SLICE_BYTES + MEMO_BYTES
+    is_fitted_first = True
     reuses_arrays = True
     inputs = (
         "coverage", "promise", "head_coverage", "weakest_word", "is_exact", "is_phrase", "is_alternative", "brevity",
@@ -122,7 +123,7 @@ class NameMatches(Source):
     def memory(cls, corpus: CorpusFacts, taxonomy_bytes: int) -> Memory:
         stored = INDEX_GROWTH * taxonomy_bytes + RECORD_BYTES * corpus.n_categories + MB
         counting = 2 * corpus.label_bytes + COUNTED_DOCUMENT_BYTES * corpus.n_documents + cls.slice_bytes
-        return Memory(stored, max(WORDS_GROWTH * taxonomy_bytes, counting))
+        return Memory(stored, counting, WORDS_GROWTH * taxonomy_bytes)
 
     @classmethod
     def open_bytes(cls, model: GroupReader) -> tuple[int, int]:

@@ -99,6 +99,7 @@ class Queries(NamedTuple):
 class Memory(NamedTuple):
     stored_bytes: int = 0  # of the source's arrays
     fitting_bytes: int = 0  # besides those, while it is fitted
+    first_bytes: int = 0  # instead, when the source that `is_fitted_first` starts from nothing
 
 
 class SourceFindings(NamedTuple):
@@ -133,6 +134,7 @@ class Source:
     name: ClassVar[str]  # of its folder in a model, and of the setting that switches it on
     n_proposed: ClassVar[int] = 0  # candidates for a document, at most
     reads_text: ClassVar[bool] = False
+    is_fitted_first: ClassVar[bool] = False  # and so before the others hold any memory
     is_optional: ClassVar[bool] = False  # whether a model goes without it, where the limit has no room
     reuses_arrays: ClassVar[bool] = False  # whether `refit` starts from those that it is given
     is_slow: ClassVar[bool] = False  # whether examining takes so long that small batches are better

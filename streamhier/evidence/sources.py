@@ -56,7 +56,8 @@ def sources_named(names: Collection[str]) -> list[type[Source]]:
 
 def fit_sources(sources: Sources, examples: Examples) -> dict[str, Arrays]:
     """Return the arrays of each of these sources but the trees, fitted on the examples."""
-    return {source.name: source.fit(examples) for source in sources[1:]}
+    fitted = {one.name: one.fit(examples) for one in sorted(sources[1:], key=lambda one: not one.is_fitted_first)}
+    return {source.name: fitted[source.name] for source in sources[1:]}
 
 
 def refit_sources(fitted: dict[str, Arrays], fitted_on: I32, examples: Examples) -> dict[str, Arrays]:

@@ -67,7 +67,7 @@ class TokenVectors(LearnedVectors):
     @classmethod
     def memory(cls, corpus: CorpusFacts, taxonomy_bytes: int) -> Memory:
         width = encoder_record(corpus).n_dimensions
-        stored, fitting = tables_memory(corpus, taxonomy_bytes, MOST_WORDS, width, TABLE_TOKENS * corpus.n_documents)
+        stored, fitting, _ = tables_memory(corpus, taxonomy_bytes, MOST_WORDS, width, TABLE_TOKENS * corpus.n_documents)
         return Memory(stored, fitting + WINDOWS_BYTES * width + 100 * TABLE_TOKENS * WINDOW)
 
     @classmethod

@@ -246,10 +246,10 @@ class TrainingBudget:
             return FEATURE_TABLE_BYTES * facts.n_features + EXAMPLE_BYTES * facts.n_documents + self.reader_bytes
         largest_task, n_weights = facts.n_features, facts.n_nonzeros  # estimates, until the model exists
         searcher = searcher_bytes(facts.n_features, facts.n_categories, largest_task, n_weights)
-        steps = [
-            searcher + self.examining_bytes + self.reader_bytes,
-        ]
-        steps += [source.memory(facts, self.taxonomy_bytes).fitting_bytes for source in self.sources]
+        steps = [searcher + self.examining_bytes + self.reader_bytes]
+        needs = [source.memory(facts, self.taxonomy_bytes) for source in self.sources]
+        stored = sum(need.stored_bytes for need in needs)
+        steps += [max(need.fitting_bytes, need.first_bytes + need.stored_bytes - stored) for need in needs]
         centroids = self.beside_centroids_bytes + self.centroid_bytes + self.smallest_pool_bytes
         return max(self.fitting_bytes + max(steps), centroids * self.settings.centroids)
 

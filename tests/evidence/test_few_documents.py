@@ -6,16 +6,19 @@ import re
 import shlex
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import streamhier
+from streamhier.config import resolve_settings
 from streamhier.errors import InputError, SettingsError
 from streamhier.evidence.grams import rows_of, spellings_of
 from streamhier.sparse import Strings
 from streamhier.store.corpus import Corpus
+from streamhier.training.budget import TrainingBudget
 from tests.helpers.basics import run_cli, shared_data, write
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -153,3 +156,11 @@ def test_a_leaf_gets_its_own_name_though_other_categories_have_the_documents(voc
     streamhier.ingest(documents(Path("train.jsonl"), pairs), taxonomy)
     streamhier.train()
     assert np.mean(firsts(leaves[30:, 0].tolist()) == leaves[30:, 1]) >= 0.9
+
+
+def test_a_vocabulary_of_200_000_concepts_is_within_a_gigabyte(vocabulary):
+    streamhier.ingest(hierarchy=vocabulary)
+    facts = replace(Corpus("corpus.zarr").facts, n_categories=200_000, n_edges=200_000)
+    assert (
+        TrainingBudget(facts, resolve_settings(), 53 * 10**6, 10**9).least_bytes <= 10**9
+    )  # five names each take 53 MB
