@@ -43,13 +43,16 @@ class ReadingBudget:
         )
 
     def hold(self, part: str, n_bytes: int) -> None:
-        """Until it is released, `part` holds at least that much. Refuses what passes the limit."""
+        """Until it is released, `part` holds at least that much. Refuses what passes the limit.
+
+        What is refused does not count, or another thread would be refused for it first, without knowing the cause.
+        """
         with self.lock:
-            self.parts[part] = max(n_bytes, self.parts.get(part, 0))
-            if self.free_bytes() < 0:
-                needed = self.limit.n_bytes - self.free_bytes()
-                largest = max(self.parts, key=self.parts.__getitem__).strip()
+            parts = self.parts | {part: max(n_bytes, self.parts.get(part, 0))}
+            if (needed := BASE_BYTES + self.limit.taken_bytes + sum(parts.values())) > self.limit.n_bytes:
+                largest = max(parts, key=parts.__getitem__).strip()
                 raise MemoryLimitError(
                     f"a memory limit of {format_size(self.limit.n_bytes)} is too small for this input's {largest}. "
                     f"What has been read so far needs --mem-limit {-(-needed // MB)}M, and the rest may need more"
                 )
+            self.parts[part] = parts[part]

@@ -11,9 +11,12 @@ import sys
 import pytest
 
 import streamhier
+from streamhier.errors import MemoryLimitError
 from streamhier.formats import compression
+from streamhier.formats.budget import ReadingBudget
 from streamhier.formats.document_readers import columns
 from streamhier.formats.taxonomy_readers.nesting import Nesting
+from streamhier.memory import Limit
 from tests.helpers.basics import PROGRAM, T, run_cli, write
 from tests.helpers.ingesting import contents_of, ingested, refusal, saved, taxonomy_in
 from tools.measure import measure
@@ -154,3 +157,11 @@ def test_closed_standard_streams_end_quietly(tiny, closing):
         done = subprocess.run(shell, cwd=tiny, capture_output=True, text=True)
         assert "Traceback" not in done.stderr and "Error" not in done.stderr
     assert json.loads(run_cli("info", "model.zarr", "--json", cwd=tiny).stdout)["n_documents"] == 60
+
+
+def test_what_one_part_was_refused_is_not_held_against_another():
+    budget = ReadingBudget(Limit(450 * 10**6))
+    with pytest.raises(MemoryLimitError, match="reader"):
+        budget.hold("reader", 10**9)
+    budget.hold("terms", 10**6)
+    assert budget.parts == {"terms": 10**6}
